@@ -1,0 +1,32 @@
+"""The errors a user can fix. The command line prints them without a traceback and exits with 2."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from os import PathLike
+
+
+class RegressError(Exception):
+    """The gate could not judge. The message gives the fault, its likely cause and the remedy."""
+
+
+class InputError(RegressError):
+    """A fault in one of the user's files."""
+
+    def __init__(self, path: str | PathLike[str], problem: str, remedy: str = "", line: int | None = None) -> None:
+        place = f"{path}, line {line}" if line else str(path)
+        super().__init__(f"{place}: {problem}\n{remedy}".rstrip())
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that names the nearest valid name, or all of them when none is near."""
+    names = list(valid)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean `{by_lower_case[nearest[0]]}`?"
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
+
+
+def quote(text: str, limit: int = 60) -> str:
+    """User text for a message, cut short so that a runaway line does not bury the remedy."""
+    return f'"{text}"' if len(text) <= limit else f'"{text[:limit]}..."'

@@ -1,0 +1,1 @@
+"""Flips, statistics, slices, rules, waivers and the result."""

@@ -1,0 +1,1 @@
+"""The result, drawn for each kind of reader."""
