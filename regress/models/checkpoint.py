@@ -1,0 +1,105 @@
+"""The `.pt` file that `regress train` writes: tensors and plain data, so loading it runs no code."""
+
+import pickle
+import re
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+import torch
+
+from regress.errors import InputError
+from regress.files import reading
+from regress.models.biaffine import BiaffineConfig, BiaffineParser
+from regress.models.protocols import BatchModel
+
+FORMAT_KEY = "regress_format"
+FORMAT = 1
+ARCHITECTURES = {"biaffine": (BiaffineParser, BiaffineConfig)}
+
+_COPY_AGAIN = "Copy or download it again, or train the model again."
+_UPGRADE = "Upgrade with `pip install --upgrade regress-gate`."
+
+
+def write_checkpoint(file: BinaryIO, arch: str, model: BiaffineParser, training: dict[str, Any]) -> None:
+    """`training` is plain data that records how the model was made. Loading does not depend on it."""
+    payload = {
+        FORMAT_KEY: FORMAT,
+        "arch": arch,
+        "config": msgspec.to_builtins(model.config),
+        "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
+        "training": training,
+    }
+    torch.save(payload, file)
+
+
+def is_checkpoint(payload: object) -> bool:
+    return isinstance(payload, dict) and FORMAT_KEY in payload
+
+
+def from_checkpoint(payload: Any, path: Path, device: torch.device) -> BatchModel:
+    """The model, on `device` and in evaluation mode. `payload` is what `read_weights(path)` gave."""
+    version, arch = payload[FORMAT_KEY], payload.get("arch")
+    if type(version) is not int or version < 1 or not isinstance(arch, str):
+        raise InputError(path, "the checkpoint's format version or architecture is damaged.", _COPY_AGAIN)
+    if version > FORMAT:
+        raise InputError(
+            path, f"the checkpoint has format {version}, and this regress reads format {FORMAT}.", _UPGRADE
+        )
+    if arch not in ARCHITECTURES:
+        raise InputError(path, f"this regress does not know the architecture `{arch}`.", _UPGRADE)
+
+    model_class, config_class = ARCHITECTURES[arch]
+    try:
+        # The first weights are random. Drawing them must not move the caller's random numbers.
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            model = model_class(msgspec.convert(payload.get("config"), config_class))
+    except (ValueError, RuntimeError) as error:
+        raise InputError(path, f"the checkpoint's configuration is damaged: {error}.", _COPY_AGAIN) from None
+    try:
+        model.load_state_dict(payload.get("weights", {}), strict=True)
+    except (TypeError, RuntimeError) as error:
+        detail = " ".join(str(error).split())[:400]
+        raise InputError(path, f"the weights do not fit the checkpoint's network. {detail}", _COPY_AGAIN) from None
+    return model.to(device).eval()
+
+
+def read_weights(path: Path) -> object:
+    """The tensors and plain data in a `torch.save` file, on the CPU. No code in the file is run."""
+    with reading(path), path.open("rb") as file:
+        try:
+            _check_archive(file, path)
+            file.seek(0)
+            with warnings.catch_warnings(action="ignore"):  # about the pickle protocol; a failure is explained below
+                return torch.load(file, map_location="cpu", weights_only=True)
+        except InputError:
+            raise
+        except Exception as error:  # broken bytes come out of the unpickler as almost any exception
+            raise _explain(error, path) from None
+
+
+def _check_archive(file: BinaryIO, path: Path) -> None:
+    if not zipfile.is_zipfile(file):
+        return
+    with zipfile.ZipFile(file) as archive:
+        if any(name.endswith("/constants.pkl") for name in archive.namelist()):
+            raise InputError(
+                path,
+                "this is a TorchScript archive, which holds code as well as weights.",
+                "Save the model's `state_dict()` instead, or run it yourself and compare its file of predictions.",
+            )
+
+
+def _explain(error: Exception, path: Path) -> InputError:
+    needed = re.search(r"GLOBAL (\S+)", str(error)) if isinstance(error, pickle.UnpicklingError) else None
+    if needed:
+        return InputError(
+            path,
+            f"loading this file needs `{needed[1]}`, and regress loads only tensors and plain data, never code.",
+            "Where you trust the file, save its weights alone: `torch.save(model.state_dict(), path)`.",
+        )
+    return InputError(
+        path, "this is not a whole PyTorch file: it is truncated, damaged or of another kind.", _COPY_AGAIN
+    )
