@@ -1,11 +1,29 @@
 """How one side's model is loaded and run."""
 
-from msgspec import Struct
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+Positive = Annotated[int, Meta(gt=0)]
 
 
 class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """Each field is a flag, a key of `regress.yaml` (also under `old:` and `new:`) and an argument of `compare()`."""
 
     device: str = "auto"
+    precision: Precision = "auto"  # auto: as the weights are stored
     cache: bool = True
     label_map: dict[str, str] = {}  # the model's label -> gold's
+    base: str | None = None  # the Hugging Face model that a state dict, an adapter or an ONNX export belongs to
+    factory: str | None = None  # module:callable
+    batch_tokens: Positive | None = None
+    max_length: Positive | None = None  # of an input, in the model's tokens
+
+    # For models that write text.
+    prompt: str | None = None
+    chat: bool = True  # use the tokenizer's chat template, if it has one
+    stop: str | None = None
+    max_new_tokens: Positive | None = None
+    generation: dict[str, Any] = {}  # overrides the checkpoint's generation_config.json
+    allow_unwritable: bool = False

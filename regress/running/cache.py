@@ -1,0 +1,95 @@
+"""Predictions kept on disk, under a key made from content and never from a name.
+
+Every file is written atomically and starts with the hash of the rest. So runs can share the folder without locks, and
+a damaged file reads as a missing one.
+"""
+
+import hashlib
+import os
+import re
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from platformdirs import user_cache_path
+
+from regress import files
+from regress.errors import InputError
+
+Value = TypeVar("Value")
+
+_LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "onnxruntime", "onnxruntime-gpu")
+# Only these are ever deleted, wherever REGRESS_CACHE_DIR points. The second form is a write that was killed.
+_OUR_FILE = re.compile(r"[0-9a-f]{64}\.[\w-]+|\.[0-9a-f]{64}\..*\.partial")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("REGRESS_CACHE_DIR") or user_cache_path("regress")).expanduser() / "predictions"
+
+
+def cache_files() -> list[Path]:
+    return sorted(file for file in cache_folder().glob("*") if _OUR_FILE.fullmatch(file.name))
+
+
+def make_key(*parts: Any) -> str:
+    """A key for `parts` as run by this very code, with these versions of the libraries."""
+    return hashlib.sha256(msgspec.json.encode([parts, library_versions(), _own_code()], order="sorted")).hexdigest()
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Read from the installed packages' metadata, which imports none of them."""
+    return {name: found.version for name in _LIBRARIES if (found := next(iter(distributions(name=name)), None))}
+
+
+@cache
+def _own_code() -> list[str]:
+    """Installs from two commits share a version number, so the code that predicts is hashed instead."""
+    package = Path(files.__file__).parent
+    modules = sorted(file for part in ("models", "running", "decoding") for file in (package / part).glob("*.py"))
+    return [files.hash_file(module) for module in modules]
+
+
+class Entry:
+    """Named values for one model on one suite. With no key, nothing is ever stored or found."""
+
+    def __init__(self, key: str | None) -> None:
+        self.key = key
+        self._writable = key is not None
+
+    def read(self, name: str, kind: type[Value]) -> Value | None:
+        if self.key is None:
+            return None
+        try:
+            checksum, _, content = self._path(name).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return msgspec.json.decode(content, type=kind) if checksum == self._checksum(name, content) else None
+
+    def write(self, name: str, value: object) -> None:
+        if not self._writable:
+            return
+        content = msgspec.json.encode(value)
+        try:
+            with files.atomic_writer(self._path(name)) as file:
+                file.write(self._checksum(name, content) + b"\n" + content)
+        except InputError as error:  # the verdict does not depend on the cache, so the run goes on
+            print(f"These predictions will not be cached. {error}", file=sys.stderr)
+            self._writable = False
+
+    def remove(self, pattern: str) -> None:
+        if self._writable:
+            for file in cache_folder().glob(f"{self.key}.{pattern}"):
+                with suppress(OSError):
+                    file.unlink()
+
+    def _path(self, name: str) -> Path:
+        return cache_folder() / f"{self.key}.{name}"
+
+    def _checksum(self, name: str, content: bytes) -> bytes:
+        """It covers the file's name too, so that one entry copied over another counts as damage."""
+        return files.hash_bytes(f"{self.key}.{name}".encode() + content).encode()

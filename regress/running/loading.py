@@ -1,0 +1,101 @@
+"""From a located source to a model that runs. Each loader is imported only when it is needed."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import chain
+from os import PathLike
+from typing import Any
+
+import msgspec
+
+from regress.errors import InputError, RegressError, suggest
+from regress.models.factory import UsersModel, from_factory
+from regress.models.protocols import Answer, BatchModel, Profile, StagedModel
+from regress.running.devices import choose_device, describe
+from regress.running.options import ModelOptions
+from regress.running.runner import plan_for, run_batches
+from regress.running.sources import Location, locate
+from regress.tasks import TASKS
+from regress.tasks.data import Sentence
+
+
+def load(path: str | PathLike[str], **options: Any) -> "Model":
+    """Load a checkpoint, a Hugging Face folder or hub name, or any other model. `options` are `ModelOptions`."""
+    for name in options.keys() - set(ModelOptions.__struct_fields__):
+        raise RegressError(f"`load` has no option `{name}`.\n{suggest(name, ModelOptions.__struct_fields__)}")
+    plain = {name: str(value) if isinstance(value, PathLike) else value for name, value in options.items()}
+    try:
+        checked = msgspec.convert(plain, ModelOptions)
+    except msgspec.ValidationError as error:
+        raise RegressError(f"`load` was given a wrong option: {error}.") from None
+    return Model(open_model(locate(path, checked), checked), checked)
+
+
+class Model:
+    """What `regress.load` gives. It predicts exactly as the gate does, without the cache."""
+
+    def __init__(self, model: StagedModel, options: ModelOptions) -> None:
+        self._model = model
+        self._options = options
+
+    def predict(self, inputs: Sequence[Any]) -> list[Any]:
+        """One output for each input. An input is a text, a pair of texts, a list of words or a `Sentence`."""
+        if isinstance(inputs, str | Sentence):
+            raise RegressError("`predict` takes a list of inputs.\nFor a single one, write `predict([input])[0]`.")
+        items = [self._as_input(item) for item in inputs]
+        plan = plan_for(self._model, items, self._options.batch_tokens)
+        batches = run_batches(self._model, [[items[index] for index in batch] for batch in plan])
+        answers = dict(zip(chain(*plan), chain.from_iterable(batches), strict=True))
+        if truncated := sum(answer.truncated for answer in answers.values()):
+            warnings.warn(f"{truncated} of {len(items)} inputs or outputs were cut to fit the model.", stacklevel=2)
+        outputs = [answers[index].output for index in range(len(items))]
+        if self._options.label_map and self._model.profile.tasks:
+            task = TASKS[self._model.profile.tasks[0]]
+            return [task.rename_labels(output, self._options.label_map) for output in outputs]
+        return outputs
+
+    def _as_input(self, item: Any) -> Any:
+        tasks = self._model.profile.tasks
+        if tasks in (("dependency",), ("tagging",)):
+            words = tuple(item.split() if isinstance(item, str) else getattr(item, "words", item))
+            return words if tasks == ("tagging",) else item if isinstance(item, Sentence) else Sentence(words)
+        return tuple(item) if isinstance(item, list) else item
+
+
+def open_model(location: Location, options: ModelOptions) -> StagedModel:
+    model = _open(location, options)
+    if options.precision not in ("auto", model.profile.precision):
+        raise InputError(
+            location.name,
+            f"`--precision {options.precision}` cannot change how this kind of model ({model.profile.kind}) runs.",
+            "Leave the flag out, or set `precision` for the other side alone, under `old:` or `new:` in regress.yaml.",
+        )
+    return model
+
+
+def _open(location: Location, options: ModelOptions) -> StagedModel:
+    if location.predictor is not None:
+        return UsersModel(location.predictor.predict, Profile(kind="object"))
+    if location.kind == "factory":
+        return from_factory(str(options.factory), location.name, options.device)
+    if location.kind == "predictions":
+        raise InputError(location.name, "this is not a model file.", "Name a checkpoint, a folder or a hub model.")
+    from regress.models.checkpoint import from_checkpoint, read_weights
+
+    device = choose_device(options.device)
+    model = from_checkpoint(read_weights(location.path), location.path, device)
+    return _OwnModel(model, Profile(kind="checkpoint", tasks=(model.task,), device=describe(device), precision="fp32"))
+
+
+class _OwnModel(StagedModel):
+    """A checkpoint that `regress train` wrote."""
+
+    def __init__(self, model: BatchModel, profile: Profile) -> None:
+        self.model = model
+        self.profile = profile
+
+    def length(self, item: Any) -> int:
+        return self.model.length(item)
+
+    def run(self, prepared: Sequence[Any]) -> list[Answer[Any]]:
+        return list(map(Answer, *self.model.predict_batch(prepared)))

@@ -1,0 +1,169 @@
+"""One model's answers on one suite: from the cache where it has them, from the model where it does not."""
+
+import gc
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from regress import files
+from regress.errors import InputError, RegressError, quote
+from regress.models.factory import declared_fingerprint
+from regress.models.protocols import Answer, Profile, StagedModel
+from regress.running import writable
+from regress.running.cache import Entry, library_versions, make_key
+from regress.running.devices import expected_device
+from regress.running.loading import open_model
+from regress.running.options import ModelOptions
+from regress.running.progress import progress
+from regress.running.runner import plan_for, run_batches
+from regress.running.sources import Location
+from regress.tasks import TASKS
+from regress.tasks.data import Predictions, Source, Suite
+from regress.tasks.metadata import as_text
+
+
+def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
+    """The outputs carry the model's own labels. The model is gone from memory when this returns."""
+    job = _Job(location, options, suite)
+    device = expected_device(options.device)
+    finished = job.from_cache(device)
+    profile, answers, notes = finished or job.from_model(device)
+    if not finished:
+        gc.collect()  # a torch module is freed only by the cycle collector
+
+    answer_to = dict(zip(job.inputs, answers, strict=True))
+    answers = [answer_to[example.input] for example in suite.examples]
+    cut = [example.id for example, answer in zip(suite.examples, answers, strict=True) if answer.truncated]
+    if cut:
+        limits = "`--max-length` or `--max-new-tokens`" if profile.writes_text else "`--max-length`"
+        notes.append(
+            f"{len(cut):,} of {len(answers):,} examples were truncated to fit the model or {limits} "
+            f"(the first is {cut[0]})."
+        )
+    confidences = [answer.confidence for answer in answers]
+    known = any(confidence is not None for confidence in confidences)
+    source = Source(
+        name=location.name,
+        kind=profile.kind,
+        hash=location.hash,
+        device=profile.device,
+        precision=profile.precision,
+        cached=finished is not None,
+        truncated=len(cut),
+        notes=profile.notes + notes,
+        versions=library_versions(),
+    )
+    return Predictions([answer.output for answer in answers], confidences if known else None), source, profile
+
+
+_Finished = tuple[Profile, list[Answer[Any]], list[str]]
+
+
+class _Job:
+    def __init__(self, location: Location, options: ModelOptions, suite: Suite) -> None:
+        self.location = location
+        self.options = options
+        self.suite = suite
+        self.inputs = list(dict.fromkeys(suite.inputs))  # a repeated input runs once
+        self.output_type = TASKS[suite.task].output_type
+        self.answers_type: Any = list[Answer[self.output_type]]  # type: ignore[name-defined]
+
+    def from_cache(self, device: str) -> _Finished | None:
+        entry = self._entry(device)
+        profile, answers = entry.read("profile", Profile), entry.read("answers", self.answers_type)
+        if profile is None or answers is None:
+            return None
+        notes = self._check_writable(entry, None) if profile.writes_text else []
+        return None if notes is None else (profile, answers, notes)
+
+    def from_model(self, device: str) -> _Finished:
+        model = open_model(self.location, self.options)
+        tasks = model.profile.tasks
+        if tasks and self.suite.task not in tasks:
+            raise InputError(
+                self.location.name,
+                f"this model does {' or '.join(tasks)}, and the suite's task is {self.suite.task}.",
+                "Check the model and the suite. If the task was guessed wrongly, name it with `--task`.",
+            )
+        entry = self._entry(model.profile.device or device)
+        notes = self._check_writable(entry, model) if model.profile.writes_text else []
+        answers = entry.read("answers", self.answers_type)
+        if answers is None:
+            try:
+                answers = self._run(model, entry)
+            except RegressError as error:
+                raise RegressError(f"{self.location.name}: {error}") from error.__cause__
+            entry.write("answers", answers)
+        entry.write("profile", model.profile)
+        entry.remove("batch-*")
+        return model.profile, answers, notes or []
+
+    def _entry(self, device: str) -> Entry:
+        location, options = self.location, self.options
+        if not options.cache or location.kind == "object":
+            return Entry(None)
+        declared = None
+        if location.kind == "factory":
+            declared = declared_fingerprint(str(options.factory), location.name)
+            if declared is None:
+                return Entry(None)
+        # Names are left out, as what they name is hashed. Labels are renamed afterwards, on every run.
+        settings = msgspec.structs.replace(options, device=device, base=None, factory=None, label_map={})
+        model = location.hash or location.name  # a name only for a factory, whose fingerprint vouches for it
+        return Entry(make_key(location.kind, model, declared, settings, self.suite.task, self.inputs))
+
+    def _check_writable(self, entry: Entry, model: StagedModel | None) -> list[str] | None:
+        """Notes on the gold outputs that the model cannot write. None if only the model could tell, and it is absent."""
+        texts = writable.gold_texts(self.suite)
+        name = "gold-" + files.hash_bytes(msgspec.json.encode(texts))[-16:]
+        reasons = entry.read(name, dict[int, str])
+        if reasons is None:
+            if model is None:
+                return None
+            reasons = writable.find_unwritable(model, texts)
+            entry.write(name, reasons)
+        return writable.refuse_or_note(self.location.name, self.suite, reasons, self.options.allow_unwritable)
+
+    def _run(self, model: StagedModel, entry: Entry) -> list[Answer[Any]]:
+        plan = plan_for(model, self.inputs, self.options.batch_tokens)
+        results = [entry.read(f"batch-{number}", self.answers_type) for number in range(len(plan))]
+        waiting = [number for number, answers in enumerate(results) if answers is None]
+        batches = [[self.inputs[index] for index in plan[number]] for number in waiting]
+        done = len(self.inputs) - sum(map(len, batches))
+        title = " on ".join(filter(None, [self.location.name, model.profile.device]))
+        with progress(title, len(self.inputs), done) as advance:
+            for number, batch, answers in zip(waiting, batches, run_batches(model, batches), strict=True):
+                for item, answer in zip(batch, answers, strict=True):
+                    answer.output = self._checked(item, answer.output)
+                results[number] = answers
+                entry.write(f"batch-{number}", answers)
+                advance(len(batch))
+        placed = dict(zip(chain(*plan), chain(*results), strict=True))
+        return [placed[index] for index in range(len(self.inputs))]
+
+    def _checked(self, item: Any, output: Any) -> Any:
+        """The output as the task's own type. A user's model may give lists, dicts, arrays, and numbers as labels."""
+        try:
+            plain = msgspec.to_builtins(output, enc_hook=lambda array: array.tolist())
+            output = msgspec.convert(plain if self.suite.task == "dependency" else _as_text(plain), self.output_type)
+        except (msgspec.ValidationError, AttributeError, TypeError) as error:
+            raise RegressError(
+                f"the output {quote(repr(output))} is not one for the {self.suite.task} task ({error}).\n"
+                "docs/models.md lists what `predict` must give for each task."
+            ) from None
+        if self.suite.task in ("dependency", "tagging"):
+            words = getattr(item, "words", item)
+            for row in (output.heads, output.labels) if self.suite.task == "dependency" else (output,):
+                if len(row) != len(words):
+                    raise RegressError(
+                        f"the output for {quote(' '.join(words))} covers {len(row)} words, not {len(words)}.\n"
+                        "`predict` must keep the words that it is given."
+                    )
+        return output
+
+
+def _as_text(label: Any) -> Any:
+    if isinstance(label, list | tuple):
+        return [_as_text(part) for part in label]
+    return as_text(label) if isinstance(label, int) else label
