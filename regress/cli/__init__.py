@@ -1,5 +1,6 @@
 """The `regress` command. Exit codes: 0 passed, 1 blocked, 2 could not judge."""
 
+import gc
 import sys
 import traceback
 from importlib import import_module
@@ -23,6 +24,7 @@ COMMANDS = (
     "calibrate",
     "train",
     "cache",
+    "schema",
 )
 
 
@@ -58,4 +60,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # A large suite is millions of small objects with no cycles, which the collector would walk again and again.
+    gc.set_threshold(200_000, 50, 100)
     sys.exit(run())

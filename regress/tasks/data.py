@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 Input = TypeVar("Input")
@@ -48,7 +49,7 @@ class Example(Struct, Generic[Input, Gold], gc=False, omit_defaults=True):
     id: str
     input: Input
     gold: Gold
-    meta: Metadata = {}
+    meta: Metadata = msgspec.field(default_factory=dict)
     line: int = 0  # where it starts in its file
 
 
@@ -66,6 +67,10 @@ class Suite:
     def inputs(self) -> list[Any]:
         return [example.input for example in self.examples]
 
+    def with_excluded(self) -> list[Example[Any, Any]]:
+        kept = iter(self.examples)
+        return [self.excluded.get(place) or next(kept) for place in range(len(self.examples) + len(self.excluded))]
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -73,6 +78,10 @@ class Predictions:
 
     outputs: list[Any]
     confidences: list[float | None] | None = None  # from 0 to 1, where the source gives them
+
+    @classmethod
+    def of(cls, outputs: list[Any], confidences: list[float | None]) -> "Predictions":
+        return cls(outputs, confidences if any(confidence is not None for confidence in confidences) else None)
 
 
 class Source(Struct, omit_defaults=True):
@@ -85,5 +94,5 @@ class Source(Struct, omit_defaults=True):
     precision: str | None = None
     cached: bool = False
     truncated: int = 0  # inputs or outputs that did not fit the model
-    notes: list[str] = []  # sentences that every report shows
-    versions: dict[str, str] = {}  # of the libraries that ran it
+    notes: list[str] = msgspec.field(default_factory=list)  # sentences that every report shows
+    versions: dict[str, str] = msgspec.field(default_factory=dict)  # of the libraries that ran it

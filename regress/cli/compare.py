@@ -1,0 +1,57 @@
+"""`regress compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regress.cli.model_options import model_options
+from regress.cli.read_options import read_options, rule_options
+from regress.errors import RegressError
+
+
+class ClearsOnBadUsage(click.Command):
+    """A mistyped flag fails the run too, and an earlier run's pass must not outlive it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError:
+            from regress.comparison import clear_earlier_run
+            from regress.config import configured_out
+
+            words = [piece for word in given for piece in word.split("=", 1)]
+            out = words[words.index("--out") + 1] if "--out" in words[:-1] else configured_out()
+            clear_earlier_run(Path(out), list(words))
+            raise
+
+
+@click.command("compare", cls=ClearsOnBadUsage)
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@read_options
+@rule_options
+@click.option("--out", metavar="DIR", help="Where the reports go. By default, regress-report.")
+@model_options
+def command(old: str | None, new: str | None, **flags: Any) -> int:
+    """Count what NEW breaks that OLD got right, and apply the rules.
+
+    OLD and NEW are models or files of predictions. regress.yaml supplies whatever is left out.
+    Exit code 0: passed. 1: blocked. 2: could not judge.
+    """
+    from regress.cli.showing import show
+    from regress.comparison import open_comparison, run_gate
+    from regress.reports.folder import write_or_clear
+    from regress.reports.github import publish_failure
+
+    try:
+        config, gate = open_comparison(old=old, new=new, **flags)
+        if old is not None and new is None:
+            raise RegressError("Name both models: regress compare OLD NEW.")
+        run = run_gate(gate, config)
+        write_or_clear(run, Path(config.out))
+    except RegressError as error:
+        publish_failure(str(error))
+        raise
+    return show(run, Path(config.out))

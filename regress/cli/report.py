@@ -1,0 +1,34 @@
+"""`regress report`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("report")
+@click.argument("saved", metavar="[RUN]", required=False, type=Path)
+@click.option("--checks", metavar="FILE", help="Judge the run by these rules, or by the pack of this name.")
+@click.option("--waivers", metavar="FILE", help="Judge the run with these waivers.")
+@click.option("--out", type=Path, metavar="DIR", help="Where the reports go. By default, the run's own folder.")
+def command(saved: Path | None, checks: str | None, waivers: str | None, out: Path | None) -> int:
+    """Draw a saved run's reports again, without running a model.
+
+    RUN is a report folder or its result.json; by default, that of the last comparison.
+    The exit code is the verdict's, as for compare.
+    """
+    from regress.cli.showing import show
+    from regress.comparison import judge_again
+    from regress.config import load_config
+    from regress.reports.folder import clear_reports, write_reports
+    from regress.reports.saved import read_run
+
+    saved = saved or Path(load_config().out)
+    folder = saved if saved.is_dir() else saved.parent
+    out = out or folder
+    if out.resolve() != folder.resolve():
+        clear_reports(out)
+    run = read_run(saved)
+    if checks is not None or waivers is not None:
+        run = judge_again(run, checks, waivers)
+    write_reports(run, out)
+    return show(run, out)

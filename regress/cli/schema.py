@@ -1,0 +1,13 @@
+"""`regress schema`."""
+
+import click
+
+
+@click.command("schema")
+@click.argument("kind", type=click.Choice(["rules", "config", "waivers", "result"]))
+def command(kind: str) -> int:
+    """Print the JSON Schema of one kind of file."""
+    from regress.schemas import schema_text
+
+    click.echo(schema_text(kind), nl=False)
+    return 0

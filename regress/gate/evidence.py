@@ -1,0 +1,93 @@
+"""An old model that is wrong for a trivial reason has nothing to flip, so any new model would pass."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from regress.errors import RegressError, quote
+from regress.gate.flips import Flips
+from regress.tasks import TASKS
+from regress.tasks.data import Source
+from regress.tasks.scoring import Judgement
+
+_MANY, _LARGE_SHARE = 3, 0.2  # of a label's units
+
+
+def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
+    """Refuse to judge against an old model whose outputs do not mean what gold does."""
+    if renamed := _renamed_label(flips, flips.old, flips.old_predictions.outputs, mapped):
+        gold, written = renamed
+        raise RegressError(
+            f"{old.name} never writes gold's label {quote(gold)}, and writes {quote(written)} in its place.\n"
+            f"If that is its name for it, pass --label-map '{written}={gold}'. If not, map {quote(written)} to itself."
+        )
+    if problem := flips.scorer.unfit_baseline(flips.old_predictions.outputs):
+        raise RegressError(f"{old.name} cannot be the baseline: {problem}")
+    if not _right_on_something(flips):
+        raise RegressError(
+            f"{old.name} is right on nothing in the suite, so no flip could be seen.\n"
+            "Check that it is the right model, and that its outputs have gold's labels and the task's format."
+        )
+
+
+def notices(flips: Flips, old: Source, new: Source) -> list[str]:
+    """What a reader should know before trusting the verdict."""
+    found = []
+    if old.hash is not None and old.hash == new.hash:
+        found.append("Old and new have identical bytes. That is usually a mistake in the pipeline.")
+    elif flips.old_predictions.outputs == flips.new_predictions.outputs:
+        found.append("Old and new give the same output on every example.")
+    if renamed := _renamed_label(flips, flips.new, flips.new_predictions.outputs, ()):
+        gold, written = map(quote, renamed)
+        found.append(
+            f"The new model never writes {gold}, and writes {written} there. If that is a new name, use --label-map."
+        )
+    for side, source, judgement in (("Old", old, flips.old), ("New", new, flips.new)):
+        found += [f"{side}: {note}" for note in source.notes]
+        if invalid := int(judgement.invalid.sum()):
+            found.append(f"{side}: {invalid:,} of {len(judgement.invalid):,} outputs are invalid.")
+    return found
+
+
+def _right_on_something(flips: Flips) -> bool:
+    """A sentence with no part to score, such as punctuation alone, can be right even when the output is invalid."""
+    units = flips.scorer.units
+    return any(
+        (correct if units[name].level == "part" else correct & ~flips.old.invalid).any()
+        for name, correct in flips.old.correct.items()
+    )
+
+
+def _renamed_label(
+    flips: Flips, judgement: Judgement, outputs: Sequence[Any], mapped: Collection[str]
+) -> tuple[str, str] | None:
+    """A label of gold's that the model never writes, and one that gold lacks, which it often writes there."""
+    scorer, task = flips.scorer, TASKS[flips.suite.task]
+    units = scorer.units[scorer.labelled_metric]
+    labels = units.labels or []
+    never_right = set(labels) - set(compress(labels, judgement.correct[scorer.labelled_metric].tolist()))
+    if not never_right:
+        return None
+
+    sizes: Counter[str] = Counter()
+    swaps: Counter[tuple[str, str]] = Counter()
+    suspect = np.fromiter(map(never_right.__contains__, labels), np.bool_, len(labels))
+    for _, label, answer in flips.answers_at(suspect, outputs):
+        sizes.update(scorer.label_parts(label))
+        swaps.update(zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False))
+    candidates = [
+        (gold, other)
+        for (gold, other), count in swaps.most_common()
+        if count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or gold.casefold() == other.casefold()
+    ]
+    in_gold = {part for label in set(labels) for part in scorer.label_parts(label)}
+    if not (
+        candidates := [(gold, other) for gold, other in candidates if other not in in_gold and other not in mapped]
+    ):
+        return None
+    written = set(chain.from_iterable(map(task.labels_of, outputs)))
+    foreign = written.difference(*(task.labels_of(example.gold) for example in flips.suite.examples))
+    return next(((gold, other) for gold, other in candidates if gold not in written and other in foreign), None)

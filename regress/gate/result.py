@@ -1,0 +1,176 @@
+"""The record of one comparison, written as `result.json`. Rates are fractions, and null where nothing was measured."""
+
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from regress.tasks.data import Source
+
+FORMAT = 1
+CONFIDENCE = 0.95  # of every interval, unless a rule asks for another
+
+Interval = tuple[float, float]
+Status = Literal["pass", "fail", "inconclusive"]
+Severity = Literal["block", "warn"]
+# Kept as it was typed. To other YAML readers, and so to the schema, it may be a number or a truth value.
+Typed = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
+
+
+class Score(Struct, kw_only=True):
+    old: float | None
+    new: float | None
+    delta: float | None
+    intervals: dict[str, Interval] = field(default_factory=dict)
+
+
+class Metric(Score, kw_only=True, omit_defaults=True):
+    level: Literal["part", "whole"]
+    noun: str
+    total: int
+    old_correct: int
+    new_correct: int
+    old_wrong: int
+    new_wrong: int
+    negative_flips: int
+    positive_flips: int
+    nfr: float | None
+    pfr: float | None
+    nfi: float | None
+    # Where the task has spans or edits: those that new makes, old did not, and gold does not have.
+    spurious: int | None = None
+    spurious_rate: float | None = None
+    # At whole level: malformed outputs, and the exact two-sided test of "both models are as accurate".
+    old_invalid: int | None = None
+    new_invalid: int | None = None
+    newly_invalid: int | None = None
+    invalid_rate: float | None = None
+    p_value: float | None = None
+
+
+class Slice(Struct):
+    field: str
+    value: str
+    examples: int
+    metrics: dict[str, Metric]
+    regressed: dict[str, float]  # metric -> p-value, corrected for every slice tried; only those below 0.05
+
+
+class Pattern(Struct):
+    """Negative flips of one kind. `new` is another label, or a note in brackets."""
+
+    metric: str
+    gold: str
+    new: str
+    flips: int
+
+
+class Rule(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A limit on one figure. Limits on rates carry `%`."""
+
+    name: str | None = None
+    metric: str
+    slice: dict[str, Typed | list[Typed]] = field(default_factory=dict)
+    each: str | None = None
+    min_examples: int | None = None
+    min: Typed | None = None
+    max: Typed | None = None
+    confidence: str | None = None
+    severity: Severity = "block"
+
+
+class Checks(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A rules file."""
+
+    suite: str | None = None
+    rules: list[Rule]
+
+
+class RuleOutcome(Struct, kw_only=True):
+    name: str  # unique in a result
+    rule: int  # its place among the rules; a rule with `each` has several outcomes
+    metric: str
+    slice: dict[str, list[str]]
+    examples: int
+    status: Status
+    severity: Severity
+    is_rate: bool
+    value: float | None  # with the waivers
+    value_without_waivers: float | None
+    min: float | None
+    max: float | None
+    confidence: float | None  # set when the interval decides
+    interval: Interval | None
+    more_examples: int | None  # about how many would settle an inconclusive rule
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "block" and self.status != "pass"
+
+
+class Waiver(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One accepted flip."""
+
+    example: str
+    output: str  # the fingerprint of the example with its wrong output
+    flip: str = ""  # for the reviewer; nothing depends on it
+    reason: str
+    owner: str
+    expires: date  # the last day that it holds
+
+
+class WaiverOutcome(Struct):
+    waiver: Waiver
+    # Any but `active` is stale.
+    status: Literal["active", "expired", "output changed", "no longer flips", "no such example", "must-pass"]
+
+
+class Waived(Struct):
+    """The figures with the active waivers. Those at the top of the result are without."""
+
+    file: str
+    waivers: list[WaiverOutcome]
+    metrics: dict[str, Metric]
+    scores: dict[str, Score]
+
+
+class SuiteRecord(Struct):
+    name: str
+    hash: str
+    examples: int
+    frozen: bool
+    punctuation: Literal["exclude", "include"]
+
+
+class ChecksRecord(Struct):
+    name: str
+    hash: str
+    content: Checks
+
+
+class Result(Struct, kw_only=True):
+    format: int = FORMAT
+    task: str
+    verdict: Status
+    reason: str
+    notices: list[str]  # shown before all else
+    metrics: dict[str, Metric]
+    scores: dict[str, Score]
+    cost: dict[str, float] = field(default_factory=dict)
+    rules: list[RuleOutcome]
+    slices: list[Slice]
+    patterns: list[Pattern]
+    waived: Waived | None
+    conventions: dict[str, str]
+    old: Source
+    new: Source
+    suite: SuiteRecord
+    checks: ChecksRecord
+    versions: dict[str, str]
+    created: datetime
+    command: str = ""
+    run_hash: str = ""  # of `run.jsonl`, which holds every example and output
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"

@@ -1,0 +1,101 @@
+"""Accepted flips. A waiver holds for one example with one wrong output, until its date."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import numpy as np
+import yaml
+from msgspec import Struct, field
+
+from regress.errors import InputError, RegressError, suggest
+from regress.files import check_format, read_text, write_text
+from regress.gate.flips import Flips
+from regress.gate.result import Waiver, WaiverOutcome
+from regress.gate.wording import pattern_text
+from regress.tasks.identity import digest
+from regress.tasks.metadata import MUST_PASS, values_of
+from regress.tasks.scoring import Bools
+from regress.yaml_files import YamlFile, to_yaml
+
+FORMAT = 1
+
+
+class Waivers(Struct, forbid_unknown_fields=True):
+    """A waivers file."""
+
+    format: int = FORMAT
+    waivers: list[Waiver] = field(default_factory=list)
+
+
+def read_waivers(path: Path) -> list[Waiver]:
+    file = YamlFile(path)
+    content = file.load(Waivers)
+    check_format(path, content.format, FORMAT)
+    for number, waiver in enumerate(content.waivers):
+        for key in ("reason", "owner"):
+            if not getattr(waiver, key).strip():
+                raise file.error(f"$.waivers[{number}].{key}", f"the {key} is empty.", "Every waiver needs one.")
+    return content.waivers
+
+
+def add_waivers(path: Path, added: Sequence[Waiver]) -> None:
+    """Append to the file's text, so that its comments and its history stay as they are."""
+    if not path.exists() or not (present := read_waivers(path)):
+        write_text(path, to_yaml(Waivers(waivers=list(added))))
+        return
+    text = read_text(path)
+    bullet = re.search(r"^( *)- ", text, re.MULTILINE)
+    text = f"{text.rstrip()}\n{textwrap.indent(to_yaml(added), bullet[1] if bullet else '')}"
+    with suppress(yaml.YAMLError):
+        if len(yaml.safe_load(text)["waivers"]) == len(present) + len(added):
+            write_text(path, text)
+            return
+    raise InputError(path, "cannot add to this file.", "Make `waivers:` its last key, with a `-` before each entry.")
+
+
+def new_waiver(flips: Flips, example_id: str, reason: str, owner: str, expires: date) -> Waiver:
+    """A waiver for the new model's present output on that example."""
+    ids = [example.id for example in flips.suite.examples]
+    if example_id not in ids:
+        raise RegressError(f"The run has no example `{example_id}`. {suggest(example_id, ids[:20_000])}")
+    index = ids.index(example_id)
+    flip = ", ".join(map(pattern_text, flips.patterns_by_example.get(index, [])))
+    fingerprint = output_fingerprint(flips, index)
+    waiver = Waiver(example=example_id, output=fingerprint, flip=flip, reason=reason, owner=owner, expires=expires)
+    [outcome], _ = apply_waivers([waiver], flips, datetime.now(UTC).date())
+    if outcome.status != "active":
+        why = {"must-pass": "it is a must-pass example", "expired": f"{expires} has passed"}
+        raise RegressError(f"`{example_id}` cannot be waived: {why.get(outcome.status, 'it did not get worse')}.")
+    return waiver
+
+
+def output_fingerprint(flips: Flips, index: int) -> str:
+    example = flips.suite.examples[index]
+    return digest((example.input, example.gold, flips.new_predictions.outputs[index]), 16)
+
+
+def apply_waivers(waivers: Sequence[Waiver], flips: Flips, today: date) -> tuple[list[WaiverOutcome], Bools]:
+    """What became of each waiver, and for each example whether it is waived."""
+    index_of = {example.id: index for index, example in enumerate(flips.suite.examples)}
+    worsened = flips.worsened()
+    outcomes, waived = [], np.zeros_like(worsened)
+    for waiver in waivers:
+        outcome, index = WaiverOutcome(waiver, "active"), index_of.get(waiver.example)
+        if index is None:
+            outcome.status = "no such example"
+        elif MUST_PASS in values_of(flips.suite.examples[index].meta, "tag"):
+            outcome.status = "must-pass"
+        elif not worsened[index]:
+            outcome.status = "no longer flips"
+        elif waiver.output != output_fingerprint(flips, index):
+            outcome.status = "output changed"
+        elif waiver.expires < today:
+            outcome.status = "expired"
+        else:
+            waived[index] = True
+        outcomes.append(outcome)
+    return outcomes, waived

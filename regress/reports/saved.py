@@ -1,0 +1,86 @@
+"""`result.json`, and `run.jsonl` with every example and both outputs: all that it takes to judge a run again."""
+
+import hashlib
+from itertools import repeat
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import numpy as np
+
+from regress.errors import InputError
+from regress.files import atomic_writer, hash_file, read_versioned, reading
+from regress.gate.flips import Flips
+from regress.gate.judge import Run
+from regress.gate.result import FORMAT, Result
+from regress.gate.slices import Slicer
+from regress.tasks import TASKS
+from regress.tasks.data import Predictions, Suite
+from regress.tasks.options import ReadOptions
+
+RESULT_FILE, RUN_FILE = "result.json", "run.jsonl"
+_COMPARE_AGAIN = "Run `regress compare` again."
+_ROWS_AT_ONCE = 5_000
+
+ExampleType = TypeVar("ExampleType")
+Output = TypeVar("Output")
+
+
+class Row(msgspec.Struct, Generic[ExampleType, Output], gc=False, omit_defaults=True):
+    example: ExampleType
+    old: Output
+    new: Output
+    broken: tuple[str, ...] = ()  # the metrics in which it has a negative flip
+    fixed: tuple[str, ...] = ()
+    old_confidence: float | None = None
+    new_confidence: float | None = None
+
+
+def write_examples(flips: Flips, path: Path) -> str:
+    """Gives the file's hash."""
+    old, new = flips.old_predictions, flips.new_predictions
+    broken, fixed = (_flipped_metrics(flips, direction) for direction in ("negative", "positive"))
+    confidences = (side.confidences or repeat(None) for side in (old, new))
+    rows: list[Row[Any, Any]] = list(
+        map(Row, flips.suite.examples, old.outputs, new.outputs, broken, fixed, *confidences)
+    )
+    state, encoder = hashlib.sha256(), msgspec.json.Encoder()
+    with atomic_writer(path) as file:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            lines = encoder.encode_lines(rows[start : start + _ROWS_AT_ONCE])
+            state.update(lines)
+            file.write(lines)
+    return f"sha256:{state.hexdigest()}"
+
+
+def _flipped_metrics(flips: Flips, direction: str) -> list[tuple[str, ...]]:
+    metrics = list(flips.scorer.units)
+    bits = sum((getattr(flips.counts(metric), direction) > 0) << bit for bit, metric in enumerate(metrics))
+    names = [tuple(name for bit, name in enumerate(metrics) if code >> bit & 1) for code in range(1 << len(metrics))]
+    return [names[code] for code in np.asarray(bits).tolist()]
+
+
+def result_json(run: Run) -> str:
+    return msgspec.json.format(msgspec.json.encode(run.result)).decode() + "\n"
+
+
+def read_result(path: Path) -> Result:
+    """`path` is a result file, or the folder that holds one."""
+    return read_versioned(path / RESULT_FILE if path.is_dir() else path, Result, FORMAT, _COMPARE_AGAIN)
+
+
+def read_run(path: Path) -> Run:
+    result = read_result(path)
+    rows_path = path / RUN_FILE if path.is_dir() else path.with_name(RUN_FILE)
+    if hash_file(rows_path) != result.run_hash:
+        raise InputError(rows_path, f"this is not the file that was written with {RESULT_FILE}.", _COMPARE_AGAIN)
+    task = TASKS[result.task]
+    decode = msgspec.json.Decoder(Row[task.example_type, task.output_type]).decode  # type: ignore[name-defined]
+    with reading(rows_path), rows_path.open("rb") as file:
+        rows = list(map(decode, file))
+    record = result.suite
+    suite = Suite(result.task, [row.example for row in rows], Path(record.name), record.hash, record.frozen)
+    old = Predictions.of([row.old for row in rows], [row.old_confidence for row in rows])
+    new = Predictions.of([row.new for row in rows], [row.new_confidence for row in rows])
+    scorer = task.scorer(suite, ReadOptions(punctuation=record.punctuation))
+    return Run(result, Flips(suite, scorer, old, new), Slicer(suite, scorer))

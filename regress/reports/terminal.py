@@ -1,0 +1,57 @@
+"""The summary on the terminal: the figures first, and the verdict last, where the eye lands."""
+
+import shutil
+import textwrap
+
+import click
+
+from regress.gate.result import Result
+from regress.gate.wording import HEADLINES
+from regress.reports import tables
+from regress.reports.escaping import for_terminal
+
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warn": "yellow"}
+_MAX_CELL = 60
+
+
+def terminal_summary(result: Result) -> str:
+    blocks = [
+        "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in result.notices),
+        click.style(for_terminal(f"Compared {tables.subject(result)}"), bold=True),
+        _table(tables.metrics_table("", result.metrics, result.scores), 20),
+        _table(tables.regressed_table(result), 5),
+        _table(tables.patterns_table(result), 3, say_rest=False),
+        _table(tables.stale_waivers_table(result), 5),
+        _table(tables.rules_table(result), 15),
+        click.style(_wrapped(" ".join(tables.footnotes(result))), dim=True),
+        click.style(HEADLINES[result.verdict], fg=_COLOURS[result.verdict], bold=True)
+        + f"  {for_terminal(result.reason)}",
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _wrapped(text: str) -> str:
+    return "\n".join(map(for_terminal, textwrap.wrap(for_terminal(text), min(shutil.get_terminal_size().columns, 100))))
+
+
+def _table(table: tables.Table, most: int, say_rest: bool = True) -> str:
+    if not table.rows:
+        return ""
+    rows = [[_shortened(for_terminal(cell)) for cell in row] for row in [table.header, *table.rows[:most]]]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [
+            cell.ljust(width) if place < table.text_columns else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        if table.header[0] == "status" and row[0] in _COLOURS:
+            cells[0] = click.style(cells[0], fg=_COLOURS[row[0]])
+        lines.append(("  " + "  ".join(cells)).rstrip())
+    if say_rest and len(table.rows) > most:
+        lines.append(f"  ... and {len(table.rows) - most:,} more")
+    return "\n".join([click.style(lines[0], dim=True), *lines[1:]])
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _MAX_CELL else f"{cell[: _MAX_CELL - 3]}..."

@@ -1,0 +1,14 @@
+"""JSON Schemas of the files that users write and read."""
+
+import msgspec
+
+from regress.config import Settings
+from regress.gate.result import Checks, Result
+from regress.gate.waivers import Waivers
+
+KINDS = {"rules": Checks, "config": Settings, "waivers": Waivers, "result": Result}
+
+
+def schema_text(name: str) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(KINDS[name])}
+    return msgspec.json.format(msgspec.json.encode(schema)).decode() + "\n"

@@ -1,0 +1,87 @@
+"""A frozen suite on disk: `examples.jsonl`, and `suite.json` with what is needed to tell if and where it was edited."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from regress.errors import InputError
+from regress.files import atomic_writer, read_versioned
+from regress.tasks import TASKS
+from regress.tasks.data import Example, Suite
+from regress.tasks.identity import canonical, digest, suite_hash
+from regress.tasks.lines import read_lines
+from regress.tasks.options import TaskName
+
+FORMAT = 1
+MANIFEST, EXAMPLES = "suite.json", "examples.jsonl"
+_PARTS = ("input", "gold", "meta")
+_RESTORE = "Restore it from version control. To change the suite, edit the gold file and freeze it into a new folder."
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    task: TaskName
+    hash: str
+    excluded: list[str]  # ids
+    digests: dict[str, str]  # id -> a digest of each part, in the suite's order
+
+
+def _digests(example: Example[Any, Any]) -> str:
+    return " ".join(digest(getattr(example, part), 6) for part in _PARTS)
+
+
+def write_frozen(suite: Suite, folder: Path) -> None:
+    """A folder that holds another suite, or other files of these names, is left alone."""
+    if (folder / MANIFEST).exists() or (folder / EXAMPLES).exists():
+        frozen = read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE) if (folder / MANIFEST).exists() else None
+        if frozen is None or frozen.hash != suite.hash:
+            raise InputError(
+                folder, "this folder holds another suite.", "Freeze into a new folder, or delete this one."
+            )
+    examples = suite.with_excluded()
+    with atomic_writer(folder / EXAMPLES) as file:
+        for example in examples:
+            file.write(canonical(msgspec.structs.replace(example, line=0)) + b"\n")
+    excluded = [example.id for example in suite.excluded.values()]
+    digests = {example.id: _digests(example) for example in examples}
+    manifest = {"format": FORMAT, "task": suite.task, "hash": suite.hash, "excluded": excluded, "digests": digests}
+    with atomic_writer(folder / MANIFEST) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def read_frozen(folder: Path) -> Suite:
+    if not (folder / MANIFEST).exists():
+        raise InputError(folder, f"this folder is not a frozen suite: it has no {MANIFEST}.", "Run `regress freeze`.")
+    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE)
+    path, decode = folder / EXAMPLES, msgspec.json.Decoder(TASKS[manifest.task].example_type).decode
+    examples = []
+    for number, line in enumerate(read_lines(path, limit=None), 1):
+        if line.strip():
+            try:
+                examples.append(msgspec.structs.replace(decode(line), line=number))
+            except msgspec.DecodeError as error:
+                raise InputError(path, f"the suite was edited or cut short ({error}).", _RESTORE, number) from None
+    left_out = set(manifest.excluded)
+    kept = [example for example in examples if example.id not in left_out]
+    if suite_hash(manifest.task, kept) != manifest.hash or [example.id for example in examples] != [*manifest.digests]:
+        raise InputError(path, f"the suite was edited after it was frozen: {_changes(manifest, examples)}.", _RESTORE)
+    excluded = {place: example for place, example in enumerate(examples) if example.id in left_out}
+    return Suite(manifest.task, kept, folder, manifest.hash, frozen=True, excluded=excluded)
+
+
+def _changes(manifest: Manifest, examples: list[Example[Any, Any]]) -> str:
+    changes, unseen = [], dict(manifest.digests)
+    for example in examples:
+        name = f"example {example.id} (line {example.line})"
+        if example.id not in unseen:
+            changes.append(f"{name} was added")
+            continue
+        pairs = zip(_PARTS, unseen.pop(example.id).split(), _digests(example).split(), strict=False)
+        if parts := [part for part, before, now in pairs if before != now]:
+            changes.append(f"the {' and '.join(parts)} of {name} changed")
+    changes += [f"example {example_id} was removed" for example_id in unseen]
+    if not changes:
+        reordered = [example.id for example in examples] != list(manifest.digests)
+        return "the examples were reordered" if reordered else f"{MANIFEST} no longer matches the examples"
+    return "; ".join(changes[:5]) + (f"; and {len(changes) - 5:,} more" if len(changes) > 5 else "")

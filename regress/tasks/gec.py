@@ -1,0 +1,193 @@
+"""Grammatical error correction: error sites and whole sentences."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.tasks.base import PREDICTION_NAMES, Examples, as_words
+from regress.tasks.data import Example, Predictions, Suite, Words
+from regress.tasks.edits import Annotations, Change, apply_edits, edits_between, explain, find_sites, follows_annotator
+from regress.tasks.limits import MAX_GEC_WORDS
+from regress.tasks.lines import check_length, read_lines
+from regress.tasks.m2 import is_m2, read_m2
+from regress.tasks.maxmatch import Counts, choose_annotators, counts_by_annotator
+from regress.tasks.options import ReadOptions
+from regress.tasks.pairing import Record, check_order, pair, read_output_lines
+from regress.tasks.scoring import INVALID, Judgement, Scorer, Tally, Units, f_score, precision, recall
+from regress.tasks.tables import read_table
+from regress.tasks.textual import TextualTask
+
+Gold = Example[Words, Annotations]
+_RUNAWAY_MARGIN = 25
+_MARKS = tuple(".,?!")
+
+
+def corrected_texts(example: Gold) -> list[str]:
+    """Each annotator's corrected sentence."""
+    return [" ".join(next(apply_edits(example.input, edits))) for edits in example.gold]
+
+
+class Gec(TextualTask):
+    name = "gec"
+    example_type = Gold
+    input_names = ("source", "src", "input", "text", "sentence", "original")
+    gold_names = ("reference", "references", "ref", "refs", "correction", "corrections", "corrected", "target", "tgt")
+    prediction_names = (*PREDICTION_NAMES, "output", "hypothesis")
+
+    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+        if is_m2(path):
+            return list(read_m2(path))
+        examples = list(_parallel_files(path, options.references) if options.references else self._rows(path, options))
+        for example in examples:
+            for words in (example.input, *example.gold):
+                check_length(path, example.line, len(words), MAX_GEC_WORDS)
+            example.gold = tuple(edits_between(example.input, reference) for reference in example.gold)
+        return examples
+
+    def _rows(self, path: Path, options: ReadOptions) -> Iterator[Example[Words, Any]]:
+        names = [*self.input_names, *self.gold_names]
+        if not self.is_table(path, names, options):
+            raise InputError(path, "this is not M2 or a table.", "If it holds the sources, add --reference FILE.")
+        table = read_table(path, names, options.columns)
+        source, columns = table.required_column("text", self.input_names), self.reference_columns(table)
+        for line, row, example_id, meta in table.gold_rows([source, *columns]):
+            references = list(map(as_words, self.references(table, line, row, columns)))
+            yield Example(example_id, as_words(table.filled(line, row, source)), references, meta, line)
+
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+        if is_m2(path):
+            return pair(path, list(_m2_records(path)), examples, self.words, options.match == "text")
+        records = super().read_records(path, examples, options)
+        if options.match == "text":
+            texts = [" ".join(record.output.split()) for record in records]
+            check_order(path, records, texts, [[" ".join(one.input), *corrected_texts(one)] for one in examples])
+        return records
+
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
+        return "".join(" ".join(output.split()) + "\n" for output in predictions.outputs)
+
+    def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
+        return GecScorer(suite)
+
+    def repeats_gold(self, example: Gold, output: str) -> bool:
+        return " ".join(output.split()) in corrected_texts(example)
+
+    def labels_of(self, output: str | Annotations) -> Iterable[str]:
+        """Gold's error types. A corrected text has none."""
+        return () if isinstance(output, str) else (edit.kind for edits in output for edit in edits)
+
+
+def _parallel_files(path: Path, reference_paths: Sequence[str]) -> Iterator[Example[Words, Any]]:
+    sources = [(number, tuple(line.split())) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+    references = []
+    for reference_path in map(Path, reference_paths):
+        lines = read_output_lines(reference_path, len(sources))
+        if len(lines) != len(sources):
+            problem = f"there are {len(lines):,} references for the {len(sources):,} sentences of {path}."
+            raise InputError(reference_path, problem, "A line was lost or added.")
+        texts = [" ".join(line.output.split()) for line in lines]
+        check_order(reference_path, lines, texts, [(" ".join(words),) for _, words in sources])
+        references.append([tuple(text.split()) for text in texts])
+    for (number, words), *corrected in zip(sources, *references, strict=True):
+        yield Example("", words, corrected, line=number)
+
+
+def _m2_records(path: Path) -> Iterator[Record]:
+    for block in read_m2(path):
+        if len(block.gold) > 1:
+            problem = "the sentence has edits of several annotators, so this is not one model's output."
+            raise InputError(path, problem, "Gold goes after --suite.", block.line)
+        yield Record(block.line, corrected_texts(block)[0], words=block.input)
+
+
+class Reading(NamedTuple):
+    """One output, judged."""
+
+    fixed: list[bool]
+    extras: list[Change]
+    exact: bool
+    invalid: bool
+    counts: list[Counts]
+
+
+class GecScorer(Scorer):
+    labelled_metric = "edit"
+    counts_spurious = True
+
+    def __init__(self, suite: Suite) -> None:
+        self._examples: list[Gold] = suite.examples
+        self.sites = [find_sites(example.input, example.gold) for example in self._examples]
+        self._readings: dict[tuple[int, str], Reading] = {}  # two models mostly agree
+        kinds = [site.kind for sites in self.sites for site in sites]
+        sites = Units("part", "error sites", np.array([len(sites) for sites in self.sites]), kinds)
+        self.units = {"edit": sites, "sentence": Units.whole("sentences", len(self._examples))}
+        self.scores = {"precision": precision(empty=1), "recall": recall(empty=1), "f05": f_score(0.5, empty=1)}
+        self.conventions = {"error sites": "right when all of one annotator's edits there are made"}
+
+    def reading(self, index: int, output: str) -> Reading:
+        if (index, output) not in self._readings:
+            self._readings[index, output] = self._read(index, tuple(output.split()))
+        return self._readings[index, output]
+
+    def _read(self, index: int, words: Words) -> Reading:
+        source, annotations, sites = self._examples[index].input, self._examples[index].gold, self.sites[index]
+        followed = [number for number in range(len(annotations)) if follows_annotator(source, sites, number, words)]
+        # Past this length the output is looping. Its middle is one long insertion, whose size changes no count.
+        half = len(source) + _RUNAWAY_MARGIN
+        runaway = len(words) > 2 * half and not followed
+        if runaway:
+            words = words[:half] + words[-half:]
+        counts = counts_by_annotator(source, words, annotations)
+        if words == source or not (words or followed):
+            return Reading([False] * len(sites), [], bool(followed), words != source, counts)
+        if followed:
+            fixed = [
+                any(fix != source[site.start : site.end] for number in followed for fix in site.fixes.get(number, ()))
+                for site in sites
+            ]
+            return Reading(fixed, [], True, False, counts)
+        return Reading(*explain(source, annotations, sites, words), False, runaway, counts)
+
+    def judge(self, outputs: Sequence[str]) -> Judgement:
+        readings = [self.reading(index, output) for index, output in enumerate(outputs)]
+        correct = {
+            "edit": np.array([fixed for reading in readings for fixed in reading.fixed], np.bool_),
+            "sentence": np.array([reading.exact for reading in readings]),
+        }
+        tally = Tally(*np.array(choose_annotators([reading.counts for reading in readings])).T)
+        invalid = np.array([reading.invalid for reading in readings])
+        return Judgement(correct, invalid, dict.fromkeys(self.scores, tally), [reading.extras for reading in readings])
+
+    def answers(self, index: int, output: str) -> list[str]:
+        reading, sites = self.reading(index, output), self.sites[index]
+        if reading.invalid:
+            return [INVALID] * len(sites)
+        touched = [
+            any(extra.start <= site.end and site.start <= extra.end for extra in reading.extras) for site in sites
+        ]
+        return ["(another change)" if changed else "(left as it was)" for changed in touched]
+
+    def spurious(self, old_extras: Sequence[Change], new_extras: Sequence[Change]) -> list[Change]:
+        """Neighbouring changes run together, so one of new's may be a piece of one of old's."""
+
+        def within(new: Change, old: Change) -> bool:
+            inside = old.start <= new.start and new.end <= old.end
+            if new.words:
+                return inside and set(new.words) <= set(old.words)
+            return inside and not old.words
+
+        return [new for new in new_extras if not any(within(new, old) for old in old_extras)]
+
+    def unfit_baseline(self, outputs: Sequence[str]) -> str | None:
+        ends = [
+            output.split()[-1]
+            for example, output in zip(self._examples, outputs, strict=True)
+            if output.strip() and example.input[-1:] and example.input[-1] in _MARKS
+        ]
+        joined = sum(end not in _MARKS and end.endswith(_MARKS) for end in ends)
+        if joined < 2 or 2 * joined < len(ends):
+            return None
+        return f"{joined:,} outputs join the last punctuation mark to a word. Tokenise them like the suite."

@@ -1,0 +1,136 @@
+"""MaxMatch (Dahlmeier and Ng 2012): credit an output with the reading of its edits that best matches gold.
+
+The readings are the paths through the lattice of cheapest word alignments, where neighbouring changes may
+merge into one edit across a few unchanged words. The paper adds an edge for every such merge, which is cubic in
+the lattice. Here the open edit is part of the search state instead, which is linear.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+from regress.tasks.data import Words
+from regress.tasks.edits import Annotations, Edit
+
+MAX_UNCHANGED = 2  # words inside one edit
+_BETA_SQUARED = 0.25
+
+Node = tuple[int, int]  # words of source and output consumed
+Lattice = dict[Node, dict[Node, bool]]  # node -> successor -> whether that step changes a word
+
+
+class Counts(NamedTuple):
+    correct: int
+    proposed: int
+    gold: int
+
+
+def counts_by_annotator(source: Words, output: Words, annotations: Annotations) -> list[Counts]:
+    if source == output:
+        return [Counts(0, 0, len(edits)) for edits in annotations]
+    lattice = _lattice(source, output)
+    return [Counts(*_best_reading(lattice, output, edits), len(edits)) for edits in annotations]
+
+
+def choose_annotators(sentences: Sequence[list[Counts]]) -> list[Counts]:
+    """For each sentence, the annotator who gives the best F0.5 on the corpus so far, as the shared task does."""
+
+    def merit(total: Counts, counts: Counts) -> tuple[float, int, float]:
+        correct, proposed, gold = map(sum, zip(total, counts, strict=True))
+        size = _BETA_SQUARED * gold + proposed
+        return (1 + _BETA_SQUARED) * correct / size if size else 1.0, correct, -size
+
+    total, chosen = Counts(0, 0, 0), []
+    for options in sentences:
+        chosen.append(max(options, key=partial(merit, total)))
+        total = Counts(*map(sum, zip(total, chosen[-1], strict=True)))
+    return chosen
+
+
+def _lattice(source: Words, output: Words) -> Lattice:
+    """Every step on a cheapest alignment, with a substitution priced as one change and as two."""
+    letters = {word: chr(number) for number, word in enumerate({*source, *output})}
+    left, right = ("".join(letters[word] for word in words) for words in (source, output))
+    lattice: Lattice = {}
+    for distance, substitution in ((Levenshtein.distance, 1), (Indel.distance, 2)):
+        remaining, seen, unvisited = {(0, 0): distance(left, right)}, {(0, 0)}, [(0, 0)]
+        while unvisited:
+            read, written = node = unvisited.pop()
+            steps = lattice.setdefault(node, {})
+            same = left[read : read + 1] == right[written : written + 1]
+            for target, price in (
+                ((read + 1, written + 1), 0 if same else substitution),
+                ((read + 1, written), 1),
+                ((read, written + 1), 1),
+            ):
+                if target[0] > len(left) or target[1] > len(right):
+                    continue
+                if target not in remaining:
+                    remaining[target] = distance(left[target[0] :], right[target[1] :])
+                if price + remaining[target] == remaining[node]:
+                    steps[target] = price > 0
+                    if target not in seen:
+                        seen.add(target)
+                        unvisited.append(target)
+    return dict(sorted(lattice.items()))
+
+
+def _is_edit(lattice: Lattice, start: Node, end: Node) -> bool:
+    """Whether a path between the nodes changes something, and leaves few enough words unchanged to be one edit."""
+    seen, unvisited = set(), [(start, 0, False)]
+    while unvisited:
+        node, unchanged, changed = unvisited.pop()
+        if node == end and changed:
+            return True
+        for target, changes in lattice[node].items():
+            state = (target, unchanged + (not changes), changed or changes)
+            if target[0] <= end[0] and target[1] <= end[1] and state[1] <= MAX_UNCHANGED and state not in seen:
+                seen.add(state)
+                unvisited.append(state)
+    return False
+
+
+# An open edit is given as the number of unchanged words in it.
+_CLOSED = -1
+_Cost = tuple[int, int, int]  # minus the gold edits matched, the steps outside them, the other edits
+
+
+def _best_reading(lattice: Lattice, output: Words, gold: Sequence[Edit]) -> tuple[int, int]:
+    """The edits matched and proposed on the path with the most matches, then the fewest steps, then edits."""
+    starting_at: dict[int, list[Edit]] = {}
+    for edit in gold:
+        starting_at.setdefault(edit.start, []).append(edit)
+    # node -> (open edit, gold insertions already used at this point) -> cost
+    costs: dict[Node, dict[tuple[int, int], _Cost]] = {node: {} for node in lattice}
+    costs[0, 0][_CLOSED, 0] = (0, 0, 0)
+
+    def offer(node: Node, state: tuple[int, int], cost: _Cost) -> None:
+        if state not in costs[node] or cost < costs[node][state]:
+            costs[node][state] = cost
+
+    for node, successors in lattice.items():
+        read, written = node
+        matches = [
+            (number, (edit.end, written + len(words)))
+            for number, edit in enumerate(starting_at.get(read, ()), 1)
+            for words in edit.corrections
+            if output[written : written + len(words)] == words
+            and _is_edit(lattice, node, (edit.end, written + len(words)))
+        ]
+        for (unchanged, used), (matched, steps, others) in costs[node].items():
+            for number, target in matches:
+                if number > used:
+                    offer(target, (_CLOSED, number if target[0] == read else 0), (matched - 1, steps, others))
+            for target, changes in successors.items():
+                still_used = used if target[0] == read else 0
+                if changes and unchanged != _CLOSED:
+                    offer(target, (unchanged, still_used), (matched, steps + 1, others))
+                if changes:
+                    offer(target, (0, still_used), (matched, steps + 1, others + 1))
+                else:
+                    stays_open = _CLOSED < unchanged < MAX_UNCHANGED
+                    offer(target, (unchanged + 1 if stays_open else _CLOSED, 0), (matched, steps + 1, others))
+    matched, _, others = min(costs[max(lattice)].values())
+    return -matched, others - matched

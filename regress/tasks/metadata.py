@@ -1,0 +1,48 @@
+"""Extra columns and comments, kept for slices."""
+
+import json
+import re
+from functools import lru_cache
+
+from regress.tasks.data import Metadata
+
+MUST_PASS = "must-pass"
+_NO = ("false", "no", "n", "0", "-")
+
+
+@lru_cache(maxsize=4096)
+def field_name(name: str) -> str:
+    """One spelling for `Predicted Label`, ` predicted-label` and `predicted_label`."""
+    return re.sub(r"[\s_-]+", "_", name.strip().lstrip("\ufeff").lower())
+
+
+def as_text(value: object) -> str:
+    """A cell or JSON value as a label: 1, 1.0 and "1" are the same one, and null is none."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def values_of(meta: Metadata, field: str) -> tuple[str, ...]:
+    value = meta.get(field, ())
+    return (value,) if isinstance(value, str) else value
+
+
+def add_field(meta: Metadata, name: str, value: object) -> None:
+    name = field_name(name)
+    values = [text for text in map(as_text, value if isinstance(value, list) else [value]) if text]
+    if not values:
+        return
+    if name in ("must_pass", "mustpass"):
+        if values[0].lower() in _NO:
+            return
+        name, values = "tag", [MUST_PASS]
+    if name in ("tag", "tags"):
+        tags = [tag.strip(" []'\"") for text in values for tag in re.split("[,;|]", text)]
+        tags = [MUST_PASS if field_name(tag) in ("must_pass", "mustpass") else tag for tag in tags if tag]
+        meta["tag"] = tuple(dict.fromkeys([*values_of(meta, "tag"), *tags]))
+    else:
+        values = list(dict.fromkeys([*values_of(meta, name), *values]))
+        meta[name] = values[0] if len(values) == 1 else tuple(values)

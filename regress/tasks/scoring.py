@@ -1,0 +1,117 @@
+"""What a task tells the gate: which units exist, which are right, and the counts behind its corpus scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+
+# What an output has at a unit, when that is not another label.
+MISSED = "(nothing)"
+INVALID = "(invalid output)"
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units of one metric, in the order of the examples."""
+
+    level: Literal["part", "whole"]
+    noun: str  # in the plural
+    sizes: Ints  # how many each example has
+    labels: list[str] | None = None  # gold's, for each unit
+
+    @classmethod
+    def whole(cls, noun: str, examples: int, labels: list[str] | None = None) -> "Units":
+        return cls("whole", noun, np.ones(examples, dtype=np.int64), labels)
+
+    def per_example(self, flags: Bools) -> Ints:
+        """How many of each example's units are flagged."""
+        running = np.concatenate([[0], np.cumsum(flags)])
+        return np.diff(running[np.cumsum(self.sizes)], prepend=0)
+
+
+class Tally(NamedTuple):
+    """For each example, the parts that were right, predicted and in gold; by class when a score averages classes."""
+
+    hits: Ints
+    predicted: Ints
+    gold: Ints
+    gold_class: Ints | None = None
+    predicted_class: Ints | None = None
+
+    def rows(self, rows: Ints) -> "Tally":
+        return Tally._make(None if column is None else column[rows] for column in self)
+
+
+# From summed hits, predicted and gold, each of shape (..., classes), to a score of shape (...).
+Formula = Callable[[Floats, Floats, Floats], Floats]
+
+
+def _ratio(numerator: Floats, denominator: Floats, empty: float) -> Floats:
+    quotient: Floats = np.divide(
+        numerator, denominator, out=np.full(numerator.shape, float(empty)), where=denominator > 0
+    )
+    return quotient
+
+
+def precision(empty: float = 0.0) -> Formula:
+    return lambda hits, predicted, gold: _ratio(hits, predicted, empty)[..., 0]
+
+
+def recall(empty: float = 0.0) -> Formula:
+    return lambda hits, predicted, gold: _ratio(hits, gold, empty)[..., 0]
+
+
+def f_score(beta: float = 1.0, empty: float = 0.0) -> Formula:
+    return lambda hits, predicted, gold: _ratio((1 + beta**2) * hits, beta**2 * gold + predicted, empty)[..., 0]
+
+
+def macro_f1(hits: Floats, predicted: Floats, gold: Floats) -> Floats:
+    """The mean over the classes that gold or the output has, as scikit-learn takes it."""
+    mean: Floats = _ratio(2 * hits, gold + predicted, 0).sum(-1) / np.maximum((gold + predicted > 0).sum(-1), 1)
+    return mean
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """How one model did."""
+
+    correct: dict[str, Bools]  # by metric, for each unit
+    invalid: Bools  # for each example
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by score
+    extras: list[Sequence[Hashable]] | None = None  # for each example, the parts made that gold does not have
+
+
+class Scorer(ABC):
+    """Judges outputs against one suite. Part-level metrics come first, and the strictest whole-level one last."""
+
+    units: dict[str, Units]
+    scores: dict[str, Formula]
+    conventions: dict[str, str]
+    labelled_metric: str  # the one whose flips are grouped into patterns
+    counts_spurious = False  # on `labelled_metric`
+
+    @abstractmethod
+    def judge(self, outputs: Sequence[Any]) -> Judgement: ...
+
+    @abstractmethod
+    def answers(self, index: int, output: Any) -> list[str]:
+        """What the output has at each of the example's units of `labelled_metric`: a label, or a note in brackets."""
+
+    def spurious(self, old_extras: Sequence[Any], new_extras: Sequence[Any]) -> list[Any]:
+        made_before = set(old_extras)
+        return [part for part in new_extras if part not in made_before]
+
+    def label_parts(self, label: str) -> Sequence[str]:
+        """The labels that a unit's label is made of."""
+        return (label,)
+
+    def unfit_baseline(self, outputs: Sequence[Any]) -> str | None:
+        """Why these outputs would be wrong for their form alone, and so hide flips if they were the old model's."""
+        return None

@@ -1,0 +1,164 @@
+"""Task-oriented semantic parsing: trees of intents and slots, in the TOP notation."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from regress.errors import InputError
+from regress.tasks.base import PREDICTION_NAMES, Examples
+from regress.tasks.data import Example, Predictions, Suite, Words
+from regress.tasks.limits import MAX_NESTING
+from regress.tasks.lines import check_length, read_lines
+from regress.tasks.metadata import field_name
+from regress.tasks.options import ReadOptions
+from regress.tasks.pairing import Record, check_order, check_same_words, read_output_lines
+from regress.tasks.scoring import Scorer
+from regress.tasks.spans import Span, SpanScorer
+from regress.tasks.tables import JSON_SUFFIXES, find_header, is_json_lines, read_table
+from regress.tasks.textual import TextualTask
+
+OPENERS = ("[IN:", "[SL:")
+CHAIN = ";"
+_LABEL = re.compile(r"(?<!\S)\[((?:IN|SL):\S*)")
+
+
+class MalformedTreeError(ValueError):
+    pass
+
+
+def parse_tree(text: str) -> tuple[Words, list[Span]]:
+    """The leaves, and each node in the order it opens."""
+    words: list[str] = []
+    nodes: list[Span] = []
+    unclosed: list[int] = []
+    for token in text.split():
+        if not unclosed and (nodes or not token.startswith("[IN:")):
+            raise MalformedTreeError("it goes on after its last bracket" if nodes else "it does not open with [IN:")
+        if token == "]":
+            place = unclosed.pop()
+            nodes[place] = (nodes[place][0], len(words), nodes[place][2])
+        elif not token.startswith(OPENERS):
+            words.append(token)
+        elif unclosed and nodes[unclosed[-1]][2][:2] == token[1:3]:
+            raise MalformedTreeError(f"{token} is directly under one of its own kind")
+        elif len(unclosed) == MAX_NESTING:
+            raise MalformedTreeError(f"it is nested deeper than the limit of {MAX_NESTING}")
+        else:
+            unclosed.append(len(nodes))
+            nodes.append((len(words), len(words), token[1:]))
+    if unclosed or not nodes:
+        raise MalformedTreeError("a bracket is not closed" if nodes else "it is empty")
+    return tuple(words), nodes
+
+
+def leaves(text: str) -> list[str]:
+    """The words, also of a tree that is not well formed."""
+    return [token for token in text.split() if token != "]" and not token.startswith(OPENERS)]
+
+
+class Semantic(TextualTask):
+    name = "semantic"
+    example_type = Example[Words, str]
+    input_names = ("utterance", "text", "input", "sentence", "query", "source")
+    gold_names = ("semantic_parse", "tree", "parse", "seqlogical", "logical_form", "target", "label", "gold")
+    prediction_names = (*PREDICTION_NAMES, "output", "predicted_parse")
+
+    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+        examples = []
+        for example in self._gold_rows(path, options):
+            try:
+                words, _ = parse_tree(example.gold)
+            except MalformedTreeError as error:
+                remedy = "A tree reads `[IN:INTENT words [SL:SLOT words ] ]`, with spaces between all parts."
+                raise InputError(path, f"the gold tree is malformed: {error}.", remedy, example.line) from None
+            check_length(path, example.line, len(words))
+            example.input, example.gold = tuple(map(intern, words)), " ".join(example.gold.split())
+            examples.append(example)
+        return examples
+
+    def _gold_rows(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, str]]:
+        names = [*self.gold_names, *self.input_names]
+        if self.is_table(path, names, options):
+            table = read_table(path, names, options.columns)
+            column = table.required_column("reference", self.gold_names)
+            for line, row, example_id, meta in table.gold_rows([column]):
+                yield Example(example_id, (), table.text(line, row, column), meta, line)
+            return
+        for line, text in enumerate(read_lines(path), 1):
+            if text.strip():
+                before, tree = _split_row(text.strip())
+                yield Example("", (), tree, {"utterance": before[0].strip()} if before else {}, line)
+
+    def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
+        known = {*names, *map(field_name, options.columns.values())}
+        by_name = path.suffix.lower() in (".csv", *JSON_SUFFIXES)
+        return by_name or is_json_lines(path) or find_header(path, known) is not None
+
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+        # A file may repeat the raw utterance, which is not the tree's leaves, so the texts are checked here.
+        records = super().read_records(path, examples, options.by_position())
+        if options.match == "text":
+            for record, example in zip(records, examples, strict=True):
+                known = [example.input, *(str(example.meta.get(name, "")).split() for name in self.input_names)]
+                if record.words is not None and "".join(record.words) not in map("".join, known):
+                    check_same_words(path, record.line, record.words, example.input, example.id)
+            texts = [" ".join(leaves(record.output)) for record in records]
+            check_order(path, records, texts, [(" ".join(example.input),) for example in examples])
+        return records
+
+    def read_plain(self, path: Path, examples: Examples) -> list[Record]:
+        records = read_output_lines(path, len(examples))
+        for record in records:
+            before, record.output = _split_row(record.output)
+            record.words = before[-1].split() if before else None
+        return records
+
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
+        return "".join(" ".join(output.split()) + "\n" for output in predictions.outputs)
+
+    def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
+        return SemanticScorer(suite)
+
+    def labels_of(self, output: str) -> Iterable[str]:
+        return _LABEL.findall(output)
+
+    def rename_labels(self, output: str, mapping: Mapping[str, str]) -> str:
+        return _LABEL.sub(lambda match: f"[{mapping.get(match[1], match[1])}", output)
+
+
+def _split_row(line: str) -> tuple[list[str], str]:
+    """TOP's own files have no header: the raw utterance, its tokens and the tree."""
+    if line.startswith(OPENERS):
+        return [], line
+    *before, tree = line.split("\t")
+    return before, tree
+
+
+class SemanticScorer(SpanScorer):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite.examples, "span_em", "spans", "em", "trees")
+        self.conventions = {"spans": "labels over the same words form one unit; precision and recall count each node"}
+
+    def spans(self, example: Example[Words, str], output: str) -> list[Span] | None:
+        try:
+            words, nodes = parse_tree(output)
+        except MalformedTreeError:
+            return None
+        chains: dict[tuple[int, int], str] = {}
+        for start, end, label in nodes:
+            chains[start, end] = f"{chains[start, end]}{CHAIN}{label}" if (start, end) in chains else label
+        return (
+            [(start, end, intern(chain)) for (start, end), chain in chains.items()] if words == example.input else None
+        )
+
+    def items(self, spans: list[Span]) -> Sequence[Any]:
+        if not any(CHAIN in label for _, _, label in spans):
+            return [(*span, 0) for span in spans]
+        nodes = Counter((start, end, label) for start, end, chain in spans for label in chain.split(CHAIN))
+        return [(*node, copy) for node, copies in nodes.items() for copy in range(copies)]
+
+    def label_parts(self, label: str) -> Sequence[str]:
+        return label.split(CHAIN)

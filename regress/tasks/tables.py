@@ -1,0 +1,205 @@
+"""CSV, TSV and JSON Lines, as rows of named cells."""
+
+import csv
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from regress.errors import InputError, suggest
+from regress.tasks.data import Metadata
+from regress.tasks.limits import MAX_LINE_LENGTH, MAX_NESTING
+from regress.tasks.lines import first_lines, read_lines
+from regress.tasks.metadata import add_field, as_text, field_name
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv")
+ID_NAMES = ("id", "idx", "index", "uid", "guid", "example_id", "sent_id", "sentence_id")
+_TITLE_LINES = 20
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    names: list[str]
+    rows: list[tuple[int, Row]]  # each with its line
+    chosen: Mapping[str, str]  # role -> the column that the user named for it
+
+    def column(self, role: str, usual: Sequence[str]) -> str | None:
+        """The user's choice for the role, else its first usual name, else the one other that is here."""
+        if field_name(self.chosen.get(role, "")) in self.names:
+            return field_name(self.chosen[role])
+        taken = {field_name(name) for other, name in self.chosen.items() if other != role}
+        found = [name for name in usual if name in self.names and name not in taken]
+        if len(found) > 1 and found[0] != usual[0]:
+            problem = f"both `{found[0]}` and `{found[1]}` could be the {role} column."
+            raise InputError(self.path, problem, f"Choose one with --column {role}=NAME.")
+        return found[0] if found else None
+
+    def required_column(self, role: str, usual: Sequence[str]) -> str:
+        name = self.column(role, usual)
+        if name is None:
+            problem = f"there is no {role} column among {', '.join(self.names[:20]) or 'its empty records'}."
+            raise InputError(self.path, problem, f"Call it `{usual[0]}`, or name it with --column {role}=NAME.")
+        return name
+
+    def check_chosen(self, roles: Collection[str]) -> None:
+        """A mistyped name must not send us on to one of the usual columns."""
+        for role, name in self.chosen.items():
+            if role in roles and field_name(name) not in self.names:
+                raise InputError(self.path, f"there is no column `{name}`.", suggest(name, self.names))
+
+    def gold_rows(self, used: Collection[str | None]) -> Iterator[tuple[int, Row, str, Metadata]]:
+        """Each row with its id and, as metadata, the cells of the columns not in use."""
+        self.check_chosen(self.chosen.keys() - {"prediction", "confidence"})
+        id_column = self.column("id", ID_NAMES)
+        extra = [name for name in self.names if name != id_column and name not in used]
+        for line, row in self.rows:
+            meta: Metadata = {}
+            for name in extra:
+                add_field(meta, name, row.get(name))
+            yield line, row, as_text(row.get(id_column)) if id_column else "", meta
+
+    def filled(self, line: int, row: Row, name: str) -> Any:
+        value = row.get(name)
+        if value is None or value == [] or (isinstance(value, str) and not value.strip()):
+            raise InputError(self.path, f"`{name}` is empty.", "Fill it in, or remove the row.", line)
+        return value
+
+    def text(self, line: int, row: Row, name: str) -> str:
+        """A model's input, which may be empty but not absent."""
+        if row.get(name) is None or isinstance(row[name], list | dict):
+            raise InputError(self.path, f"the record has no text in `{name}`.", "Fill it in, or remove the row.", line)
+        return as_text(row[name])
+
+
+def first_json_row(path: Path) -> Row:
+    return next(_json_rows(path))[1]
+
+
+def is_json_lines(path: Path) -> bool:
+    return path.suffix.lower() in JSON_SUFFIXES or any(re.match(r'\s*\{\s*"', line) for line in first_lines(path, 1))
+
+
+def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) -> Table:
+    """Read a file whose header holds one of the `known` or `chosen` names, or whose columns are chosen by number."""
+    if is_json_lines(path):
+        rows = list(_json_rows(path))
+        return Table(path, list({name: None for _, row in rows for name in row}), rows, chosen)
+    if header := find_header(path, {*known, *map(field_name, chosen.values())}):
+        return _read_delimited(path, header, chosen)
+    if chosen and all(name.isdecimal() for name in chosen.values()):
+        delimiter = _delimiters(path)[0]
+        _, cells = next(_cells(path, delimiter, 0), (0, []))
+        return _read_delimited(path, Header(0, delimiter, [str(number + 1) for number in range(len(cells))]), chosen)
+    if not first_lines(path, 1):
+        raise InputError(path, "the file is empty.", "Check the step that wrote it.")
+    remedy = "Name the columns with --column ROLE=NAME or, if there is no header, with --column ROLE=NUMBER."
+    raise InputError(path, f"found no header with a column such as `{'`, `'.join(list(known)[:3])}`.", remedy)
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def find_header(path: Path, known: Collection[str]) -> Header | None:
+    """The row near the top with the most known names. Rows above it may be titles, but not data."""
+    top = list(islice(read_lines(path), _TITLE_LINES))
+    best, most = None, 0
+    for delimiter in _delimiters(path):
+        rows = [[field_name(cell.strip().strip('"')) for cell in line.split(delimiter)] for line in top]
+        widest_title = 0
+        for number, names in enumerate(rows, 1):
+            count = sum(name in known and not name.isdecimal() for name in names)
+            width = sum(map(bool, names))
+            if count > most and (widest_title < width or count > 1):
+                best, most = (number, delimiter), count
+            widest_title = max(widest_title, width)
+    if best is None:
+        return None
+    number, delimiter = best
+    _, cells = next(_cells(path, delimiter, number - 1))
+    return Header(number, delimiter, [field_name(cell) for cell in cells])
+
+
+def _delimiters(path: Path) -> str:
+    return ",;\t" if path.suffix.lower() == ".csv" else "\t,;"
+
+
+def _cells(path: Path, delimiter: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty. A quote mark in a tab-separated file is text."""
+    lines = islice(read_lines(path), skip, None)
+    rows = (line.split("\t") for line in lines)
+    numbered = enumerate(rows, skip + 1) if delimiter == "\t" else _csv_cells(path, lines, delimiter, skip)
+    return ((number, cells) for number, cells in numbered if any(map(str.strip, cells)))
+
+
+def _csv_cells(path: Path, lines: Iterator[str], delimiter: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
+    number = skip + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skip + reader.line_num + 1
+    except csv.Error as error:
+        remedy = 'A cell that holds a quote mark must be put in quotes, with that mark doubled ("").'
+        raise InputError(path, f"the quoting is broken ({error}).", remedy, number) from None
+
+
+def _read_delimited(path: Path, header: Header, chosen: Mapping[str, str]) -> Table:
+    names = [name or f"column_{number}" for number, name in enumerate(header.names, 1)]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(path, f"two columns are called `{repeated}`.", "Rename one of them.", header.line)
+    rows = []
+    for number, cells in _cells(path, header.delimiter, header.line):
+        if any(map(str.strip, cells[len(names) :])):
+            problem = f"the row has {len(cells)} cells, but there are {len(names)} columns."
+            raise InputError(path, problem, f"A cell probably holds the separator {header.delimiter!r}.", number)
+        if header.line and field_name(cells[0]) == header.names[0] and list(map(field_name, cells)) == header.names:
+            raise InputError(path, "the header is repeated.", "Files were probably joined. Remove this row.", number)
+        rows.append((number, dict(zip(names, cells, strict=False))))
+    return Table(path, names, rows, chosen)
+
+
+def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
+    # Python writes NaN into JSON, and here it means that there is no value.
+    decode = json.JSONDecoder(parse_constant=lambda _: None).decode
+    remedy = "JSON Lines has one complete object on each line."
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            record = decode(line)
+            if line.count("[") + line.count("{") > MAX_NESTING:
+                _check_nesting(record)
+            if "\\ud" in line.lower():
+                json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
+        except RecursionError:
+            raise InputError(path, f"nested deeper than the limit of {MAX_NESTING}.", remedy, number) from None
+        except ValueError as error:
+            raise InputError(
+                path, f"this is not valid JSON ({getattr(error, 'msg', error)}).", remedy, number
+            ) from None
+        if not isinstance(record, dict):
+            raise InputError(path, "this is not a JSON object.", remedy, number)
+        row = {field_name(key): value for key, value in record.items()}
+        if len(row) < len(record):
+            raise InputError(path, "two keys differ only in case or spacing.", "Rename one of them.", number)
+        yield number, row
+
+
+def _check_nesting(value: object, depth: int = 0) -> None:
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            _check_nesting(child, depth + 1)

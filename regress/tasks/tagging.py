@@ -1,0 +1,179 @@
+"""Sequence tagging: entities in BIO, BIOES or BILOU, or a plain tag on each token."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from regress.errors import InputError, quote
+from regress.tasks.base import PREDICTION_NAMES, Examples, Task, as_words
+from regress.tasks.columns import read_columns
+from regress.tasks.data import Example, Predictions, Suite, Words
+from regress.tasks.lines import Comments, check_length
+from regress.tasks.options import ReadOptions
+from regress.tasks.pairing import Record, check_lengths, pair
+from regress.tasks.scoring import Scorer
+from regress.tasks.spans import Span, SpanScorer
+from regress.tasks.tables import Row, Table, is_json_lines, read_table
+
+OUTSIDE = "O"
+_ENTITY_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?")
+_AS_BIOES = {"L": "E", "U": "S"}
+_UNTYPED = "entity"
+
+
+@lru_cache(maxsize=4096)
+def split_tag(tag: str) -> tuple[str, str] | None:
+    """The BIOES prefix and the entity type, or None if the tag is of no such scheme."""
+    if tag == OUTSIDE:
+        return OUTSIDE, ""
+    match = _ENTITY_TAG.fullmatch(tag)
+    return (_AS_BIOES.get(match[1], match[1]), match[2] or _UNTYPED) if match else None
+
+
+def entities(tags: Words) -> list[Span] | None:
+    """As conlleval reads them: `I` after `O` or after another type opens an entity. None if a tag is malformed."""
+    found: list[Span] = []
+    open_until = -1
+    for index, tag in enumerate(tags):
+        if tag == OUTSIDE:
+            continue
+        if (parts := split_tag(tag)) is None:
+            return None
+        prefix, kind = parts
+        continues = prefix in "IE" and open_until == index and found[-1][2] == kind
+        found.append((found.pop()[0] if continues else index, index + 1, kind))
+        open_until = index + 1 if prefix in "BI" else -1
+    return found
+
+
+def marks_entities(examples: Examples) -> bool:
+    """Whether gold is in a span scheme. A few part-of-speech tags look like one (`L`, `S`, `U_X`); most do not."""
+    tags = set(chain.from_iterable(example.gold for example in examples))
+    return all(map(split_tag, tags)) or (OUTSIDE in tags and any(tag.startswith(("B-", "I-")) for tag in tags))
+
+
+class Tagging(Task):
+    name = "tagging"
+    example_type = Example[Words, Words]
+    output_type = Words
+    input_names = ("tokens", "words", "text", "sentence")
+    gold_names = ("tags", "ner_tags", "labels", "ner", "pos_tags", "upos")
+    prediction_names = (*PREDICTION_NAMES, "predicted_tags", "pred_tags", "predicted_labels", "pred_labels")
+    gold_role = "label"
+
+    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+        examples = list((self._json_gold if is_json_lines(path) else _column_gold)(path, options))
+        if marks_entities(examples):
+            for example in examples:
+                if not all(map(split_tag, example.gold)):
+                    place = [split_tag(tag) for tag in example.gold].index(None)
+                    problem = f"the tag {quote(example.gold[place])} does not fit the file's BIO scheme."
+                    line = example.line + (0 if is_json_lines(path) else place)
+                    raise InputError(path, problem, "Write `O`, or a prefix and a type, such as `B-PER`.", line)
+        elif all(tag.lstrip("-").isdecimal() for example in examples for tag in example.gold):
+            problem = "the tags are numbers, so it is not known where entities begin and end."
+            raise InputError(path, problem, "Write their names, such as `B-PER`.", examples[0].line)
+        return examples
+
+    def _json_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Words, Words]]:
+        table = read_table(path, (), options.columns)
+        columns = table.required_column("text", self.input_names), table.required_column("label", self.gold_names)
+        for line, row, example_id, meta in table.gold_rows(columns):
+            words, tags = (tuple(map(intern, as_words(table.filled(line, row, column)))) for column in columns)
+            check_length(path, line, len(words))
+            if len(words) != len(tags):
+                problem = f"there are {len(words)} tokens and {len(tags)} tags."
+                raise InputError(path, problem, "Give each token one tag.", line)
+            yield Example(example_id, words, tags, meta, line)
+
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+        if is_json_lines(path):
+            records = self.records_from_table(read_table(path, (), options.columns), examples, options)
+        else:
+            records = _column_records(path, examples, options)
+            records = pair(path, records, examples, self.words, options.match == "text")
+        check_lengths(path, records, [len(record.output) for record in records], examples, self.words)
+        return records
+
+    def output_from(self, table: Table, row: Row, column: str) -> Words:
+        return tuple(map(intern, as_words(row[column])))
+
+    def as_json(self, output: Words) -> Row:
+        return {"predicted_tags": output}
+
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
+        lines = []
+        for example, tags in zip(suite.examples, predictions.outputs, strict=True):
+            fitted = tags if len(tags) == len(example.input) else ("?",) * len(example.input)
+            lines += [f"{word}\t{tag}\n" for word, tag in zip(example.input, fitted, strict=True)] + ["\n"]
+        return "".join(lines)
+
+    def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
+        return EntityScorer(suite) if marks_entities(suite.examples) else TokenScorer(suite)
+
+    def labels_of(self, output: Words) -> Iterable[str]:
+        return ((split_tag(tag) or ("", tag))[1] or tag for tag in output)
+
+    def rename_labels(self, output: Words, mapping: Mapping[str, str]) -> Words:
+        """A key of the map is a whole tag or an entity type."""
+
+        def rename(tag: str) -> str:
+            if tag in mapping or tag[2:] not in mapping or not split_tag(tag):
+                return mapping.get(tag, tag)
+            return OUTSIDE if mapping[tag[2:]] == OUTSIDE else tag[:2] + mapping[tag[2:]]
+
+        return tuple(map(rename, output))
+
+
+def _column_gold(path: Path, options: ReadOptions) -> Iterator[Example[Words, Words]]:
+    comments = Comments()
+    for sentence in read_columns(path, options.columns, "label"):
+        if sentence.words is None:
+            raise InputError(path, "there is only one column.", "Gold needs each token and its tag.", sentence.line)
+        sentence_id, meta = comments.read(sentence.comments)
+        words, tags = tuple(map(intern, sentence.words)), tuple(map(intern, sentence.tags))
+        yield Example(sentence_id, words, tags, meta, sentence.line)
+
+
+def _column_records(path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    records: list[Record] = []
+    repeats_gold, tags_elsewhere = "prediction" not in options.columns, False
+    for place, sentence in enumerate(read_columns(path, options.columns, "prediction")):
+        example = examples[min(place, len(examples) - 1)]
+        # Share gold's words where they are the same, so that a large file is not held twice.
+        words = example.input if sentence.words == example.input else sentence.words
+        records.append(Record(sentence.line, tuple(map(intern, sentence.tags)), words=words))
+        repeats_gold = repeats_gold and sentence.tags == example.gold
+        if repeats_gold:
+            named = set(example.gold) - {OUTSIDE}
+            tags_elsewhere |= any(column != example.gold and named.intersection(column) for column in sentence.others)
+    if repeats_gold and tags_elsewhere:
+        problem = "the tag column repeats gold on every token, and another column also holds tags."
+        raise InputError(path, problem, "Say which holds the outputs with --column prediction=NUMBER.")
+    return records
+
+
+class EntityScorer(SpanScorer):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite.examples, "span", "entities", "sentence", "sentences")
+        self.conventions = {"entities": "as in conlleval: I after O, or after another type, opens one"}
+
+    def spans(self, example: Example[Words, Words], output: Words) -> list[Span] | None:
+        return entities(output) if len(output) == len(example.input) else None
+
+
+class TokenScorer(SpanScorer):
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite.examples, "token", "tokens", "sentence", "sentences")
+        self.conventions = {"tags": "plain, one unit a token; precision and recall leave out O"}
+
+    def spans(self, example: Example[Words, Words], output: Words) -> list[Span] | None:
+        fits = len(output) == len(example.input)
+        return [(index, index + 1, tag) for index, tag in enumerate(output)] if fits else None
+
+    def items(self, spans: list[Span]) -> Sequence[Span]:
+        return [span for span in spans if span[2] != OUTSIDE]

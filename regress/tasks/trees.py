@@ -1,0 +1,35 @@
+"""Many dependency trees as flat arrays."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from regress.tasks.data import Tree
+from regress.tasks.scoring import Bools, Ints
+
+
+class Forest:
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        self.sizes: Ints = np.fromiter((len(tree.heads) for tree in trees), np.int64, len(trees))
+        self.heads = np.fromiter(chain.from_iterable(tree.heads for tree in trees), np.int32, int(self.sizes.sum()))
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+    def per_tree(self, flags: Bools) -> Ints:
+        return np.add.reduceat(flags, self._starts, dtype=np.int64)
+
+    def roots(self) -> Ints:
+        return self.per_tree(self.heads == 0)
+
+    def detached(self) -> Bools:
+        """For each word, whether following its heads never reaches the root."""
+        count = len(self.heads)
+        root, nowhere = count, count + 1
+        ancestor = np.repeat(self._starts.astype(np.int32), self.sizes) + self.heads - 1
+        ancestor[self.heads == 0] = root
+        ancestor[(self.heads < 0) | (self.heads > np.repeat(self.sizes, self.sizes))] = nowhere
+        ancestor = np.append(ancestor, np.array([root, nowhere], np.int32))
+        for _ in range(int(self.sizes.max(initial=1)).bit_length()):  # each round doubles the steps taken
+            ancestor = ancestor[ancestor]
+        lost: Bools = ancestor[:count] != root
+        return lost
