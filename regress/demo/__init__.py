@@ -1,0 +1,1 @@
+"""What `regress demo` runs on: a synthetic treebank, and the recipe for two small parsers."""
