@@ -1,4 +1,4 @@
-"""`regress train`"""
+"""`regress train`."""
 
 import math
 from pathlib import Path

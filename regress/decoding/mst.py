@@ -74,7 +74,7 @@ class _Graph:
         by_row, nodes = rows[:, None], np.arange(self.head.shape[1])
         prefers_root = self.is_node[rows] & (self.score[rows, :, ROOT] >= self.score[by_row, nodes, self.head[rows]])
         reaches_root = _far_ancestors(np.where(prefers_root, ROOT, self._parents(rows))) == ROOT
-        is_tree = reaches_root.all(axis=1) & (prefers_root.sum(axis=1) == 1)
+        is_tree: Mask = reaches_root.all(axis=1) & (prefers_root.sum(axis=1) == 1)
 
         done, top = rows[is_tree], prefers_root[is_tree].argmax(axis=1)
         self.head[done, top] = ROOT

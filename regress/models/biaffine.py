@@ -75,8 +75,8 @@ class BiaffineParser(nn.Module):
         dependents = self.arc_dependent(states)
         scores: Tensor = self.arc_form(dependents) @ self.arc_head(states).transpose(1, 2)
         bands = _distance_bands(states.shape[1], states.device)
-        scores = scores + self.distance_scores(dependents).gather(2, bands.expand_as(scores))
-        return scores.masked_fill(~is_real[:, None, :], -torch.inf)
+        by_distance: Tensor = self.distance_scores(dependents).gather(2, bands.expand_as(scores))
+        return (scores + by_distance).masked_fill(~is_real[:, None, :], -torch.inf)
 
     def label_scores(self, states: Tensor, heads: Tensor) -> Tensor:
         """(batch, positions, labels), for the arcs in `heads` (batch, positions) alone rather than for all pairs."""

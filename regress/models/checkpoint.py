@@ -1,5 +1,6 @@
 """The `.pt` file that `regress train` writes: tensors and plain data, so loading it runs no code."""
 
+import io
 import pickle
 import re
 import warnings
@@ -19,6 +20,7 @@ FORMAT_KEY = "regress_format"
 FORMAT = 1
 ARCHITECTURES = {"biaffine": (BiaffineParser, BiaffineConfig)}
 
+_LFS_POINTER = b"version https://git-lfs"
 _COPY_AGAIN = "Copy or download it again, or train the model again."
 _UPGRADE = "Upgrade with `pip install --upgrade regress-gate`."
 
@@ -32,7 +34,9 @@ def write_checkpoint(file: BinaryIO, arch: str, model: BiaffineParser, training:
         "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
         "training": training,
     }
-    torch.save(payload, file)
+    content = io.BytesIO()  # writing to the file itself, torch would report a full disk as a fault in its zip format
+    torch.save(payload, content)
+    file.write(content.getbuffer())
 
 
 def is_checkpoint(payload: object) -> bool:
@@ -70,7 +74,7 @@ def read_weights(path: Path) -> object:
     """The tensors and plain data in a `torch.save` file, on the CPU. No code in the file is run."""
     with reading(path), path.open("rb") as file:
         try:
-            _check_archive(file, path)
+            _refuse_lookalikes(file, path)
             file.seek(0)
             with warnings.catch_warnings(action="ignore"):  # about the pickle protocol; a failure is explained below
                 return torch.load(file, map_location="cpu", weights_only=True)
@@ -80,7 +84,9 @@ def read_weights(path: Path) -> object:
             raise _explain(error, path) from None
 
 
-def _check_archive(file: BinaryIO, path: Path) -> None:
+def _refuse_lookalikes(file: BinaryIO, path: Path) -> None:
+    if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+        raise InputError(path, "this is a Git LFS pointer, not the model.", "Fetch the model with `git lfs pull`.")
     if not zipfile.is_zipfile(file):
         return
     with zipfile.ZipFile(file) as archive:

@@ -139,10 +139,11 @@ class LstmEncoder(nn.Module):
     def _tag_ids(self, sentences: Sequence[Sentence]) -> Tensor:
         """(batch, positions)"""
         for sentence in sentences:
-            if len(sentence.upos) != len(sentence.words):
+            count = len(sentence.upos) if any(tag != "_" for tag in sentence.upos) else 0
+            if count != len(sentence.words):
                 raise RegressError(
                     f"This parser was trained with UPOS tags, and {quote(' '.join(sentence.words))} has "
-                    f"{len(sentence.upos) or 'no'} tags for its {len(sentence.words)} words.\n"
+                    f"{count or 'no'} tags for its {len(sentence.words)} words.\n"
                     "Give it tagged text (column 4 of CoNLL-U), or train a parser on data that has `_` there."
                 )
         ids = pad([[ROOT, *self.tags.ids(sentence.upos)] for sentence in sentences], PADDING, self._device)

@@ -118,6 +118,7 @@ def _check_output(output: Path, sources: tuple[Path, ...]) -> None:
         if output.exists() and any(map(output.samefile, sources)):
             raise InputError(output, "the checkpoint would overwrite this data.", "Give -o another name.")
         output.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=output.parent).close()
+        # A longer name than the output's, as the partial file will have.
+        tempfile.NamedTemporaryFile(dir=output.parent, prefix=f".{output.name}.", suffix=".partial").close()
     except OSError as error:
         raise InputError(output, f"cannot be written ({error.strerror}).", "Give -o a path you can write to.") from None
