@@ -1,18 +1,10 @@
 """A flag for each field of `ModelOptions`. One that is not given is None or empty, so that regress.yaml can set it."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    for value in values:
-        if "=" not in value:
-            raise click.BadParameter(f"write {param.metavar}, not {value!r}.")
-    return dict(value.split("=", 1) for value in values)
+from regress.cli.read_options import pairs, with_flags
 
 
 def _settings(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
@@ -21,7 +13,7 @@ def _settings(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
     import yaml
 
     try:
-        return {key: yaml.safe_load(value) for key, value in _pairs(ctx, param, values).items()}
+        return {key: yaml.safe_load(value) for key, value in pairs(ctx, param, values).items()}
     except yaml.YAMLError:
         raise click.BadParameter("each value is a number, true, false, null or a list.") from None
 
@@ -31,7 +23,7 @@ def _line_feeds(ctx: click.Context, param: click.Parameter, value: str | None) -
 
 
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
-_FLAGS = [
+model_options = with_flags(
     click.option("--device", metavar="DEVICE", help="auto (the default), cpu, cuda, cuda:N or mps."),
     click.option(
         "--precision",
@@ -40,7 +32,7 @@ _FLAGS = [
     ),
     click.option("--cache/--no-cache", default=None, help="Reuse and store predictions (the default)."),
     click.option(
-        "--label-map", multiple=True, metavar="FROM=TO", callback=_pairs, help="Rename a model's label to gold's."
+        "--label-map", multiple=True, metavar="FROM=TO", callback=pairs, help="Rename a model's label to gold's."
     ),
     click.option(
         "--base", metavar="NAME_OR_DIR", help="The Hugging Face model behind a state dict, adapter or ONNX export."
@@ -70,10 +62,4 @@ _FLAGS = [
         default=None,
         help="Judge a generator even though it cannot write some of the gold outputs.",
     ),
-]
-
-
-def model_options(command: Command) -> Command:
-    for flag in reversed(_FLAGS):
-        command = flag(command)
-    return command
+)

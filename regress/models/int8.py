@@ -1,5 +1,6 @@
 """Dynamic int8 picks one scale for a whole batch, so a row's output depends on its neighbours."""
 
+PRECISION = "dynamic int8"
 NOTE = "It uses dynamic int8, whose output depends on the other rows of a batch, so it ran one input at a time."
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError
+from regress.models import int8
 
 INSTALL = 'Install it with `pip install "regress-gate[onnx]"`.'
 
@@ -24,7 +25,7 @@ def precision_of(path: Path) -> str:
     graphs = list(_graphs(path))
     operators = {node.op_type for graph in graphs for node in graph.node}
     if any(name.startswith("DynamicQuantize") or name == "QAttention" for name in operators):
-        return "dynamic int8"
+        return int8.PRECISION
     if operators & {"DequantizeLinear", "MatMulNBits"}:
         return "quantized"
     types = {tensor.data_type for graph in graphs for tensor in graph.initializer}

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 Output = TypeVar("Output")
 
+GPU_BATCH_TOKENS = 32_768
+
 
 @runtime_checkable
 class Predictor(Protocol):

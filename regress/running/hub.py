@@ -35,7 +35,7 @@ def download(name: str, with_weights: bool) -> tuple[Path, list[Path]]:
             reason = str(error).strip().split("\n")[0]
             raise InputError(
                 name,
-                f"there is no such file or folder, and the Hugging Face hub did not give a model of this name ({reason})",
+                f"there is no such file or folder, and the Hugging Face hub gave no model of this name ({reason})",
                 "Check the path, or the name and revision. A private model needs HF_TOKEN.",
             ) from None
         folder = Path(snapshot)

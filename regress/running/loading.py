@@ -9,18 +9,23 @@ from typing import Any
 import msgspec
 
 from regress.errors import InputError, RegressError, suggest
+from regress.models import int8
 from regress.models.factory import UsersModel, from_factory
-from regress.models.protocols import Answer, BatchModel, Profile, StagedModel
+from regress.models.protocols import GPU_BATCH_TOKENS, Answer, BatchModel, Profile, StagedModel
 from regress.running.devices import choose_device, describe
 from regress.running.options import ModelOptions
 from regress.running.runner import plan_for, run_batches
 from regress.running.sources import Location, locate
 from regress.tasks import TASKS
 from regress.tasks.data import Sentence
+from regress.tasks.options import TaskName
 
 
-def load(path: str | PathLike[str], **options: Any) -> "Model":
-    """Load a checkpoint, a Hugging Face folder or hub name, or any other model. `options` are `ModelOptions`."""
+def load(path: str | PathLike[str], *, task: TaskName | None = None, **options: Any) -> "Model":
+    """Load a checkpoint, a Hugging Face folder or hub name, or any other model. `options` are `ModelOptions`.
+
+    `task` is needed only for a state dict whose base model has no head.
+    """
     for name in options.keys() - set(ModelOptions.__struct_fields__):
         raise RegressError(f"`load` has no option `{name}`.\n{suggest(name, ModelOptions.__struct_fields__)}")
     plain = {name: str(value) if isinstance(value, PathLike) else value for name, value in options.items()}
@@ -28,7 +33,7 @@ def load(path: str | PathLike[str], **options: Any) -> "Model":
         checked = msgspec.convert(plain, ModelOptions)
     except msgspec.ValidationError as error:
         raise RegressError(f"`load` was given a wrong option: {error}.") from None
-    return Model(open_model(locate(path, checked), checked), checked)
+    return Model(open_model(locate(path, checked), checked, task), checked)
 
 
 class Model:
@@ -62,8 +67,17 @@ class Model:
         return tuple(item) if isinstance(item, list) else item
 
 
-def open_model(location: Location, options: ModelOptions) -> StagedModel:
-    model = _open(location, options)
+def open_model(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
+    model = _open(location, options, task)
+    if task and model.profile.tasks and task not in model.profile.tasks:
+        raise InputError(
+            location.name,
+            f"this model does {' or '.join(model.profile.tasks)}, and the task is {task}.",
+            "Check the model and the suite. If the task was guessed wrongly, name it with `--task`.",
+        )
+    if model.profile.precision == int8.PRECISION:
+        model.one_at_a_time = True
+        model.profile.notes.append(int8.NOTE)
     if options.precision not in ("auto", model.profile.precision):
         raise InputError(
             location.name,
@@ -73,26 +87,55 @@ def open_model(location: Location, options: ModelOptions) -> StagedModel:
     return model
 
 
-def _open(location: Location, options: ModelOptions) -> StagedModel:
+def _open(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
     if location.predictor is not None:
         return UsersModel(location.predictor.predict, Profile(kind="object"))
     if location.kind == "factory":
         return from_factory(str(options.factory), location.name, options.device)
     if location.kind == "predictions":
         raise InputError(location.name, "this is not a model file.", "Name a checkpoint, a folder or a hub model.")
-    from regress.models.checkpoint import from_checkpoint, read_weights
+    if location.kind == "onnx" and location.base:
+        from regress.models.onnx_export import open_onnx
 
-    device = choose_device(options.device)
-    model = from_checkpoint(read_weights(location.path), location.path, device)
-    return _OwnModel(model, Profile(kind="checkpoint", tasks=(model.task,), device=describe(device), precision="fp32"))
+        return open_onnx(location, location.base, options)
+    if location.kind == "weights":
+        return _open_weights(location, options, task)
+    from regress.models.huggingface import open_pretrained
+
+    return open_pretrained(location, options, task)
+
+
+def _open_weights(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
+    """A checkpoint that `regress train` wrote, or a bare state dict."""
+    from regress.models.checkpoint import from_checkpoint, is_checkpoint
+    from regress.models.weight_files import find_state, read_payload
+
+    payload = read_payload(location.path)
+    if is_checkpoint(payload):
+        device = choose_device(options.device)
+        model = from_checkpoint(payload, location.path, device)
+        profile = Profile(kind="checkpoint", tasks=(model.task,), device=describe(device), precision="fp32")
+        return _OwnModel(model, profile)
+
+    state = find_state(payload, location.name)
+    if location.base is None:
+        raise InputError(
+            location.name,
+            "this file holds weights alone, with no architecture or tokenizer.",
+            "Pass `--base NAME_OR_DIR`, the Hugging Face model that they belong to, "
+            "or `--factory module:callable` for a network of your own.",
+        )
+    from regress.models.huggingface import open_pretrained
+
+    return open_pretrained(location, options, task, state)
 
 
 class _OwnModel(StagedModel):
-    """A checkpoint that `regress train` wrote."""
-
     def __init__(self, model: BatchModel, profile: Profile) -> None:
         self.model = model
         self.profile = profile
+        if profile.device != "cpu":
+            self.batch_tokens = GPU_BATCH_TOKENS
 
     def length(self, item: Any) -> int:
         return self.model.length(item)

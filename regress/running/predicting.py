@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from regress import files
-from regress.errors import InputError, RegressError, quote
+from regress.errors import RegressError, quote
 from regress.models.factory import declared_fingerprint
 from regress.models.protocols import Answer, Profile, StagedModel
 from regress.running import writable
@@ -78,14 +78,7 @@ class _Job:
         return None if notes is None else (profile, answers, notes)
 
     def from_model(self, device: str) -> _Finished:
-        model = open_model(self.location, self.options)
-        tasks = model.profile.tasks
-        if tasks and self.suite.task not in tasks:
-            raise InputError(
-                self.location.name,
-                f"this model does {' or '.join(tasks)}, and the suite's task is {self.suite.task}.",
-                "Check the model and the suite. If the task was guessed wrongly, name it with `--task`.",
-            )
+        model = open_model(self.location, self.options, self.suite.task)
         entry = self._entry(model.profile.device or device)
         notes = self._check_writable(entry, model) if model.profile.writes_text else []
         answers = entry.read("answers", self.answers_type)
@@ -114,7 +107,7 @@ class _Job:
         return Entry(make_key(location.kind, model, declared, settings, self.suite.task, self.inputs))
 
     def _check_writable(self, entry: Entry, model: StagedModel | None) -> list[str] | None:
-        """Notes on the gold outputs that the model cannot write. None if only the model could tell, and it is absent."""
+        """Notes on the gold outputs that the model cannot write. None if it would take the absent model to tell."""
         texts = writable.gold_texts(self.suite)
         name = "gold-" + files.hash_bytes(msgspec.json.encode(texts))[-16:]
         reasons = entry.read(name, dict[int, str])

@@ -1,0 +1,162 @@
+"""A model that writes text: an encoder-decoder, or a causal language model with a prompt."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from regress.errors import quote
+from regress.models import int8, t5_steps
+from regress.models.generation_settings import Settings
+from regress.models.greedy import Steps, Written, greedy
+from regress.models.network_steps import CausalSteps, Rows, Seq2SeqSteps, pad_rows
+from regress.models.numerics import agree, require_finite
+from regress.models.padded_encoder import group_rows
+from regress.models.prompts import Prompter
+from regress.models.protocols import Answer, Profile, StagedModel
+from regress.models.tokenizing import PROBE, Tokenizer, positions_of
+from regress.running.options import ModelOptions
+
+GENERATE_ROWS = 32  # `generate` keeps a finished row in its batch to the end, so its batches stay small
+
+
+class Generator(StagedModel):
+    batch_tokens = 16_384
+
+    def __init__(
+        self, network: Any, tokenizer: Tokenizer, profile: Profile, options: ModelOptions, task: str | None, name: str
+    ) -> None:
+        self.network = network
+        self.tokenizer = tokenizer
+        self.is_causal = not network.config.is_encoder_decoder
+        self.settings = Settings(network.generation_config, options, self.is_causal)
+        network.generation_config = self.settings.for_generate()
+        self.stop = options.stop
+        self.spacing_counts = task not in ("semantic", "gec")
+        self.positions = positions_of(network.config)
+        # A language model's prompt and output share its positions, so some are kept for the output.
+        reserved = min(self.settings.limit, self.positions // 8) if self.is_causal else 0
+        limit = min(tokenizer.limit, self.positions - reserved)
+        self.prompter = Prompter(tokenizer, options, self.is_causal, limit, task, name)
+        self.profile = profile
+        profile.tasks, profile.writes_text = ("text", "semantic", "gec", "classification"), True
+        profile.notes += self.settings.notes
+        self.steps = None if profile.precision == int8.PRECISION else self._fastest_steps()
+        self.ends = self.settings.ends | self._tokens_that_stop()
+
+    def length(self, item: Any) -> int:
+        """The cache holds the prompt, the text, and an output that is guessed to be as long as the text."""
+        return len(self.prompter.empty) + 2 * super().length(item)
+
+    def prepare(self, inputs: Sequence[Any]) -> tuple[list[list[int]], list[bool]]:
+        return self.prompter.encode(inputs)
+
+    def run(self, prepared: tuple[list[list[int]], list[bool]]) -> list[Answer[Any]]:
+        rows, too_long = prepared
+        written: dict[int, Written] = {}
+        with torch.inference_mode():
+            for group in self._groups([len(row) for row in rows]):
+                written.update(zip(group, self._write([rows[number] for number in group]), strict=True))
+        answers: list[Answer[Any]] = []
+        for number, row in enumerate(rows):
+            tokens, confidence = written[number]
+            text = self._decode(tokens[:-1] if tokens[-1] in self.settings.ends else tokens)
+            text, stopped, _ = text.partition(self.stop) if self.stop else (text, "", "")
+            has_ended = tokens[-1] in self.settings.ends and "forced_eos_token_id" not in self.settings.search
+            was_cut = len(tokens) == self._limit(len(row)) and not (has_ended or stopped)
+            answers.append(Answer(text.strip(), confidence, too_long[number] or was_cut))
+        return answers
+
+    def unwritable(self, texts: Sequence[str]) -> list[str | None]:
+        encoded = self.tokenizer.pieces(text_target=list(texts), add_special_tokens=False, verbose=False).input_ids
+        return [self._why_unwritable(text, ids) for text, ids in zip(texts, encoded, strict=True)]
+
+    def _why_unwritable(self, text: str, ids: list[int]) -> str | None:
+        if len(ids) > self._limit(0):
+            return f"it takes {len(ids)} tokens, and `--max-new-tokens` or the model allows {self._limit(0)}"
+        if self.stop and self.stop in text:
+            return "it holds the text of `--stop`"
+        wanted, written = (unicodedata.normalize("NFC", one.strip()) for one in (text, self._decode(ids)))
+        for word, other in zip_longest(wanted.split(), written.split(), fillvalue=""):
+            if word != other:
+                return f"its vocabulary turns {quote(word)} into {quote(other)}"
+        return "its vocabulary loses line breaks or spaces" if self.spacing_counts and wanted != written else None
+
+    def _decode(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.pieces.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
+
+    def _limit(self, prompt_length: int) -> int:
+        return min(self.settings.limit, self.positions - (prompt_length if self.is_causal else 1))
+
+    def _tokens_that_stop(self) -> set[int]:
+        if not self.stop:
+            return set()
+        every_token = [[token] for token in range(len(self.tokenizer.pieces))]
+        texts = self.tokenizer.pieces.batch_decode(every_token, skip_special_tokens=True)
+        return {token for token, text in enumerate(texts) if self.stop in text}
+
+    def _groups(self, lengths: list[int]) -> list[list[int]]:
+        """Rows that are decoded together, longest first."""
+        if self.steps:
+            return group_rows(lengths, len(lengths) * max(lengths), may_pad=True)
+        # Settings such as `min_length` would count a language model's padding, or read an encoder's.
+        may_pad = not self.is_causal and not any(name.startswith("encoder_") for name in self.settings.search)
+        return group_rows(lengths, min(GENERATE_ROWS * sum(lengths) // len(lengths), self.batch_tokens), may_pad)
+
+    def _write(self, rows: Rows) -> list[Written]:
+        if self.steps:
+            penalty = self.settings.search.get("repetition_penalty", 1.0)
+            return greedy(self.steps(self.network, rows), [self._limit(len(row)) for row in rows], self.ends, penalty)
+
+        extremes: list[Tensor] = []
+
+        def watch(network: object, inputs: object, output: Any) -> None:
+            extremes.append(output.logits[:, -1].amax())
+
+        with self.network.register_forward_hook(watch):
+            sequences = self._generate(rows, self._limit(len(rows[0]))).sequences
+        require_finite(torch.stack(extremes))
+        return [Written(self._until_end(row), None) for row in sequences[:, self._given(rows) :].tolist()]
+
+    def _generate(self, rows: Rows, limit: int, **extras: Any) -> Any:
+        ids, mask = pad_rows(rows, self.network)
+        if "stop_strings" in self.settings.search:
+            extras["tokenizer"] = self.tokenizer.pieces
+        return self.network.generate(
+            input_ids=ids, attention_mask=mask, max_new_tokens=limit, return_dict_in_generate=True, **extras
+        )
+
+    def _given(self, rows: Rows) -> int:
+        """How many tokens at the start of what `generate` returns were not written by the model."""
+        return len(rows[0]) if self.is_causal else 1
+
+    def _until_end(self, tokens: list[int]) -> list[int]:
+        end = next((place for place, token in enumerate(tokens) if token in self.settings.ends), len(tokens))
+        return tokens[: end + 1]
+
+    def _fastest_steps(self) -> Callable[[Any, Rows], Steps] | None:
+        """The first way to decode greedily that agrees with `generate`, if there is one."""
+        if self.settings.search.keys() - {"repetition_penalty"}:
+            return None
+        candidates: list[Callable[[Any, Rows], Steps]] = [CausalSteps if self.is_causal else Seq2SeqSteps]
+        if self.network.config.model_type in t5_steps.FAMILIES and self.network.dtype == torch.float32:
+            candidates.insert(0, t5_steps.T5Steps)
+        room = min(self.prompter.limit, self.positions - 3)
+        short, long = (row[:room] for row in self.tokenizer.encode(PROBE).input_ids)
+        plain = self._generate([short], 3, output_logits=True, eos_token_id=[])
+        tokens = plain.sequences[0, self._given([short]) :]
+        for candidate in candidates:
+            try:
+                steps = candidate(self.network, [long, short])
+                logits = [steps.first()[1:], steps.next(tokens[:1].expand(2))[1:]]
+                steps.keep(np.array([1]))
+                logits.append(steps.next(tokens[1:2]))
+            except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
+                continue  # a family with a cache or a forward pass of its own kind
+            if agree(torch.cat(logits).float(), torch.cat(plain.logits), self.network.dtype):
+                return candidate
+        return None
