@@ -64,7 +64,7 @@ class Generator(StagedModel):
         answers: list[Answer[Any]] = []
         for number, row in enumerate(rows):
             tokens, confidence = written[number]
-            text = self._decode(tokens[:-1] if tokens[-1] in self.settings.ends else tokens)
+            text = self._decode(tokens)
             text, stopped, _ = text.partition(self.stop) if self.stop else (text, "", "")
             has_ended = tokens[-1] in self.settings.ends and "forced_eos_token_id" not in self.settings.search
             was_cut = len(tokens) == self._limit(len(row)) and not (has_ended or stopped)

@@ -85,11 +85,11 @@ class PackedBert:
 
     def _positions(self, ids: np.ndarray, starts: list[int], lengths: list[int]) -> np.ndarray:
         if self.config.model_type not in OFFSET_POSITIONS:
-            return np.arange(len(ids)) - np.repeat(starts, lengths)
+            return np.concatenate([np.arange(length) for length in lengths])
         counts = ids != self.config.pad_token_id  # a text may spell out the padding token, which takes no position
         so_far = counts.cumsum()
-        positions: np.ndarray = (so_far - np.repeat((so_far - counts)[starts], lengths)) * counts
-        return positions + int(self.config.pad_token_id)
+        in_row = so_far - np.repeat((so_far - counts)[starts], lengths)
+        return np.where(counts, in_row + self.config.pad_token_id, self.config.pad_token_id)
 
     def _embed(self, ids: Tensor, positions: Tensor, type_ids: Tensor) -> Tensor:
         types = {} if self.config.model_type == "distilbert" else {"token_type_ids": type_ids}

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regress.errors import RegressError
 
@@ -54,7 +54,7 @@ def exact_inference() -> Iterator[None]:
     """No gradients, and fp32 that is really fp32: by default, cuDNN rounds an LSTM's products to TF32."""
     import torch
 
-    backends = torch.backends
+    backends: Any = torch.backends
     kernels = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn, backends.mkldnn.matmul]
     before = [kernel.fp32_precision for kernel in kernels]
     for kernel in kernels:

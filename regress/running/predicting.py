@@ -120,8 +120,8 @@ class _Job:
 
     def _run(self, model: StagedModel, entry: Entry) -> list[Answer[Any]]:
         plan = plan_for(model, self.inputs, self.options.batch_tokens)
-        results = [entry.read(f"batch-{number}", self.answers_type) for number in range(len(plan))]
-        waiting = [number for number, answers in enumerate(results) if answers is None]
+        results = [entry.read(f"batch-{number}", self.answers_type) or [] for number in range(len(plan))]
+        waiting = [number for number, answers in enumerate(results) if not answers]
         batches = [[self.inputs[index] for index in plan[number]] for number in waiting]
         done = len(self.inputs) - sum(map(len, batches))
         title = " on ".join(filter(None, [self.location.name, model.profile.device]))
