@@ -1,0 +1,84 @@
+"""The slices that the examples can be filtered by, and links that set the filters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import urlencode
+
+import numpy as np
+
+from regress.gate.flips import Counts, Selection
+from regress.gate.judge import Run
+from regress.gate.result import RuleOutcome
+from regress.reports.html.changes import Changes, kind_behind, new_wrong
+from regress.tasks.scoring import Ints
+
+_OF_RULES = "rules"
+
+
+@dataclass(frozen=True)
+class SliceFilter:
+    group: str  # its heading in the menu
+    examples: Ints
+    # In a slice of parts: kind of change -> metric -> the examples where a part of the slice changed so.
+    parts: Changes | None
+
+
+def link(**filters: str) -> str:
+    return "#" + urlencode({name: value for name, value in filters.items() if value})
+
+
+def slice_name(conditions: Mapping[str, Sequence[str]]) -> str:
+    return ", ".join(f"{field}={' or '.join(values)}" for field, values in conditions.items())
+
+
+def rule_link(run: Run, outcome: RuleOutcome) -> str:
+    """To the examples behind a rule that did not pass."""
+    target = outcome.metric.rpartition(".")[0]
+    if target not in run.result.metrics:  # any change for the worse can lower a corpus score
+        return link(show="worse", slice=slice_name(outcome.slice))
+    return link(show=kind_behind(outcome), metric=target, slice=slice_name(outcome.slice))
+
+
+def slice_filters(run: Run, changes: Changes) -> dict[str, SliceFilter]:
+    """The slices that the result lists, and those of the rules that did not pass."""
+    slicer, units = run.slicer, run.flips.scorer.units
+
+    def part_counts(selection: Selection) -> dict[str, Counts]:
+        if selection.parts is None:
+            return {}
+        return {metric: run.flips.counts(metric, selection) for metric in units if units[metric].level == "part"}
+
+    counts_of_field = cache(lambda name: part_counts(slicer.field(name).selection))
+    filters = {}
+    for one in run.result.slices:
+        field = slicer.field(one.field)
+        rows = field.rows(field.values.index(one.value))
+        examples = field.selection.examples[rows]
+        counts = {metric: columns.rows(rows) for metric, columns in counts_of_field(one.field).items()}
+        name = slice_name({one.field: [one.value]})
+        filters[name] = SliceFilter(one.field, examples, _changed_parts(examples, counts, changes))
+    for outcome in run.result.rules:
+        if outcome.status != "pass" and outcome.slice and (name := slice_name(outcome.slice)) not in filters:
+            selection = slicer.select(outcome.slice)
+            parts = _changed_parts(selection.examples, part_counts(selection), changes)
+            filters[name] = SliceFilter(_OF_RULES, selection.examples, parts)
+    return filters
+
+
+def _changed_parts(examples: Ints, counts: Mapping[str, Counts], changes: Changes) -> Changes | None:
+    if not counts:
+        return None
+    changed = {
+        "required": {metric: new_wrong(columns) for metric, columns in counts.items()},
+        "broken": {metric: columns.negative for metric, columns in counts.items()},
+        "fixed": {metric: columns.positive for metric, columns in counts.items()},
+    }
+    parts: Changes = {}
+    for kind, by_metric in changed.items():
+        in_any = np.sum(list(by_metric.values()), axis=0)  # stands in at whole level, where there are no parts
+        parts[kind] = {
+            metric: examples[(by_metric.get(metric, in_any) > 0) & (overall[examples] > 0)]
+            for metric, overall in changes[kind].items()
+        }
+    return parts

@@ -1,0 +1,19 @@
+// Light or dark, and paper.
+
+import { byId } from "./dom.js";
+
+export function startAppearance() {
+  const root = document.documentElement;
+  byId("theme").hidden = false;
+  byId("theme").addEventListener("click", () => {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.dataset.theme = dark ? "light" : "dark";
+  });
+
+  // Nobody can open a disclosure on paper, and it must not hide a rule.
+  addEventListener("beforeprint", () => {
+    const closed = document.querySelectorAll("#rules details:not([open]), .card details:not([open])");
+    for (const details of closed) details.open = true;
+    addEventListener("afterprint", () => closed.forEach((details) => details.removeAttribute("open")), { once: true });
+  });
+}

@@ -1,0 +1,38 @@
+"""The sections of the page. To add one, write its template and a function for its values, and list it here."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from regress.gate.judge import Run
+from regress.reports import tables
+from regress.reports.html.examples import examples_context
+from regress.reports.html.figures import metrics_context, outcomes_context, rules_context, where_context
+
+Context = dict[str, Any]
+
+
+class Section(NamedTuple):
+    name: str  # of its template in `templates/sections`, and its anchor
+    title: str
+    context: Callable[[Run], Context | None]  # None leaves the section out
+    half_width: bool = False
+
+
+def _waivers_context(run: Run) -> Context | None:
+    if run.result.waived is None:
+        return None
+    active = [outcome.waiver for outcome in run.result.waived.waivers if outcome.status == "active"]
+    rows = [[waiver.example, waiver.reason, waiver.owner, str(waiver.expires)] for waiver in active]
+    in_force = tables.Table("Active waivers", ["example", "reason", "owner", "expires"], rows, text_columns=4)
+    return {"tables": [tables.stale_waivers_table(run.result), in_force], "active": len(active)}
+
+
+SECTIONS = [
+    Section("rules", "Rules", rules_context, half_width=True),
+    Section("outcomes", "What changed", outcomes_context, half_width=True),
+    Section("where", "Where", where_context),
+    Section("metrics", "Metrics", metrics_context),
+    Section("waivers", "Waivers", _waivers_context),
+    Section("examples", "Examples", examples_context),
+    Section("compared", "What was compared", lambda run: {}),
+]
