@@ -1,6 +1,7 @@
 """The ways in which each example changed, and the orders in which to review them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def review_orders(run: Run, changes: Changes) -> dict[str, Ints]:
     wholly_broken = list(changes["broken"].values())[-1]  # by the strictest metric
     # `lexsort` goes by its last key first.
     worst_first = [-total(changes, ["fixed"]), -worse, -wholly_broken]
-    keys = {"worst": [*worst_first, ~required], "suite": [run.flips.everything.examples]}
+    keys: dict[str, list[Any]] = {"worst": [*worst_first, ~required], "suite": [run.flips.everything.examples]}
     if (confidences := run.flips.new_predictions.confidences) is not None:
         known = np.array([-1 if confidence is None else confidence for confidence in confidences])
         keys = {"confident": [*worst_first, -known, worse == 0, ~required], **keys}

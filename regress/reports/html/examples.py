@@ -27,7 +27,7 @@ MAX_BYTES = 10_000_000
 class Card(Struct, gc=False, omit_defaults=True, rename="camel"):
     id: str
     drawing: Struct
-    patterns: list[str] = []  # noqa: RUF012 (msgspec copies an empty default)
+    patterns: list[str]
     fingerprint: str | None = None  # only where a waiver could hold
     must_pass: bool = False
     old_invalid: bool = False

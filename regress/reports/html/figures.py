@@ -9,6 +9,7 @@ from regress.gate.wording import (
     limit_text,
     pattern_text,
     percent,
+    plural,
     rule_interval_text,
     status_text,
     value_text,
@@ -18,6 +19,8 @@ from regress.reports.html.filters import link, rule_link, slice_name
 from regress.reports.html.plots import Axis, Gauge
 
 Context = dict[str, Any]
+
+_SLICES_IN_VIEW = 7
 
 
 def rules_context(run: Run) -> Context:
@@ -32,7 +35,7 @@ def _rule(run: Run, outcome: RuleOutcome) -> Context:
     if outcome.value != outcome.value_without_waivers:
         notes.append(f"{value_text(outcome, outcome.value_without_waivers)} without waivers")
     if outcome.more_examples:
-        notes.append(f"about {outcome.more_examples:,} more examples would settle it")
+        notes.append(f"about {plural(outcome.more_examples, 'more example')} would settle it")
     axis = Axis([outcome.value, outcome.min, outcome.max, *(outcome.interval or ())])
     return {
         "name": outcome.name,
@@ -74,11 +77,13 @@ def _bar(name: str, metric: Metric) -> Context:
 
 
 def where_context(run: Run) -> Context:
-    result = run.result
+    result, labelled = run.result, run.flips.scorer.labelled_metric
     regressed = [(one, next(iter(one.regressed))) for one in result.slices if one.regressed]
-    labelled = run.flips.scorer.labelled_metric
     others = [(one, labelled) for one in result.slices if not one.regressed and one.metrics[labelled].total]
     others.sort(key=lambda entry: -entry[0].metrics[labelled].negative_flips)
+    leading = regressed or others
+    rest = leading[_SLICES_IN_VIEW:]
+    folded = {"more regressed slice": rest, "other slice": others} if regressed else {"more slice": rest}
     most = max((pattern.flips for pattern in result.patterns), default=0)
     patterns = [
         {
@@ -89,7 +94,13 @@ def where_context(run: Run) -> Context:
         }
         for pattern in result.patterns
     ]
-    return {"regressed": _slices(regressed), "others": _slices(others), "patterns": patterns, "labelled": labelled}
+    return {
+        "any_regressed": bool(regressed),
+        "leading": _slices(leading[:_SLICES_IN_VIEW]),
+        "folded_slices": [(plural(len(rows), noun), _slices(rows)) for noun, rows in folded.items() if rows],
+        "patterns": patterns,
+        "labelled": labelled,
+    }
 
 
 def _slices(slices: list[tuple[Slice, str]]) -> list[Context]:

@@ -1,14 +1,12 @@
 """The sections of the page. To add one, write its template and a function for its values, and list it here."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from regress.gate.judge import Run
 from regress.reports import tables
 from regress.reports.html.examples import examples_context
-from regress.reports.html.figures import metrics_context, outcomes_context, rules_context, where_context
-
-Context = dict[str, Any]
+from regress.reports.html.figures import Context, metrics_context, outcomes_context, rules_context, where_context
 
 
 class Section(NamedTuple):

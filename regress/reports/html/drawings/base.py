@@ -13,6 +13,7 @@ from regress.gate.flips import Flips
 KEPT, BROKEN, FIXED, STILL_WRONG = "k", "b", "f", "w"
 # A part of an output that gold does not have.
 SPURIOUS, DROPPED = "s", "d"  # only new makes it; only old does. One that both make is STILL_WRONG.
+REPLACING = "r"  # spurious, and in the place of a broken unit
 
 
 class Drawer(ABC):

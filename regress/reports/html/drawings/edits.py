@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from regress.gate.flips import Flips
-from regress.reports.html.drawings.base import BROKEN, DROPPED, SPURIOUS, STILL_WRONG, Drawer
+from regress.reports.html.drawings.base import BROKEN, DROPPED, REPLACING, SPURIOUS, STILL_WRONG, Drawer
 from regress.tasks.data import Words
 from regress.tasks.edits import Change, Site, edits_between
 from regress.tasks.gec import GecScorer, corrected_texts
@@ -47,8 +47,7 @@ class EditDrawer(Drawer):
         new_edits = self._marked(index, new, dict.fromkeys(flips.spurious[index], SPURIOUS))
         if isinstance(new_edits, list):
             lost = [MarkedEdit(site.start, site.end, None, state) for site, state in sites if state == BROKEN]
-            new_edits += [edit for edit in lost if not any(_overlap(edit, made) for made in new_edits)]
-            new_edits.sort(key=_bounds)
+            new_edits = _with_losses(new_edits, lost)
         gold = [(site.start, site.end, _corrections(site), state, site.kind) for site, state in sites]
         return Edits(example.input, corrected_texts(example), gold, old_edits, new_edits)
 
@@ -76,6 +75,16 @@ class EditDrawer(Drawer):
             edit._replace(state=next((other.state for other in known if _overlap(edit, other)), STILL_WRONG))
             for edit in aligned
         ]
+
+
+def _with_losses(made: list[MarkedEdit], lost: list[MarkedEdit]) -> list[MarkedEdit]:
+    """New's edits, with a mark at each lost one that it has put nothing in the place of."""
+    edits = [loss for loss in lost if not any(_overlap(loss, edit) for edit in made)]
+    for edit in made:
+        if edit.state in (SPURIOUS, STILL_WRONG) and any(_overlap(edit, loss) for loss in lost):
+            edit = edit._replace(state=REPLACING if edit.state == SPURIOUS else BROKEN)
+        edits.append(edit)
+    return sorted(edits, key=_bounds)
 
 
 def _corrections(site: Site) -> list[Words]:

@@ -1,12 +1,11 @@
 """Labelled spans: entities, plain tags, and nested intents and slots."""
 
-from collections.abc import Container
 from typing import Any
 
 from msgspec import Struct
 
 from regress.gate.flips import Flips
-from regress.reports.html.drawings.base import DROPPED, KEPT, SPURIOUS, STILL_WRONG, Drawer
+from regress.reports.html.drawings.base import BROKEN, DROPPED, KEPT, REPLACING, SPURIOUS, STILL_WRONG, Drawer
 from regress.tasks.data import Words
 from regress.tasks.spans import Span, SpanScorer
 from regress.tasks.tagging import TokenScorer
@@ -19,6 +18,7 @@ class Spans(Struct, gc=False):
     gold: list[MarkedSpan]
     old: list[MarkedSpan] | str  # a malformed output is given as it was written
     new: list[MarkedSpan] | str
+    lost: list[int]  # the words of broken spans that new has put nothing in the place of
 
 
 class SpanDrawer(Drawer):
@@ -34,22 +34,26 @@ class SpanDrawer(Drawer):
     def drawing(self, index: int) -> Spans:
         flips, (old, new) = self.flips, self.outputs(index)
         assert flips.spurious is not None and flips.new.extras is not None
-        states = dict(zip(self._scorer.gold[index], self.states(index), strict=True))
-        made_by_new, spurious = flips.new.extras[index], flips.spurious[index]
-        shared = {span for span in made_by_new if span not in spurious}
-        return Spans(
-            flips.suite.examples[index].input,
-            [(*span, state) for span, state in states.items() if state != self._hidden],
-            self._marked(index, old, states, shared, DROPPED),
-            self._marked(index, new, states, shared, SPURIOUS),
-        )
+        gold = dict(zip(self._scorer.gold[index], self.states(index), strict=True))
+        states: dict[Any, str] = dict.fromkeys(flips.new.extras[index], STILL_WRONG)
+        states |= dict.fromkeys(flips.spurious[index], SPURIOUS) | gold
+        lost: set[int] = set()
+        for broken in (span for span, state in gold.items() if state == BROKEN):
+            replacing = [span for span in flips.spurious[index] if _replaces(span, broken)]
+            states |= dict.fromkeys(replacing, REPLACING)
+            lost |= set(range(*broken[:2])).difference(*(range(start, end) for start, end, _ in replacing))
+        old_spans, new_spans = self._marked(index, old, states), self._marked(index, new, states)
+        marked_gold = [(*span, state) for span, state in gold.items() if state != self._hidden]
+        return Spans(flips.suite.examples[index].input, marked_gold, old_spans, new_spans, sorted(lost))
 
-    def _marked(
-        self, index: int, output: Any, states: dict[Span, str], shared: Container[object], alone: str
-    ) -> list[MarkedSpan] | str:
+    def _marked(self, index: int, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
         example = self.flips.suite.examples[index]
         spans = self._scorer.gold[index] if output == example.gold else self._scorer.spans(example, output)
         if spans is None:
             return output if isinstance(output, str) else " ".join(output)
-        marked = [(*span, states.get(span) or (STILL_WRONG if span in shared else alone)) for span in spans]
-        return [span for span in marked if span[3] != self._hidden]
+        return [(*span, state) for span in spans if (state := states.get(span, DROPPED)) != self._hidden]
+
+
+def _replaces(span: Span, broken: Span) -> bool:
+    """Whether it has the same words under another label, or the same label over some of the words."""
+    return span[:2] == broken[:2] or (span[2] == broken[2] and span[0] < broken[1] and broken[0] < span[1])

@@ -12,18 +12,27 @@ const option = (value, title = value) => html("option", { value }, title);
 export function buildControls() {
   const { metric, slice, pattern, order } = form.elements;
   for (const [value, { title }] of directions) {
-    byId("kinds").append(html("label", {}, html("input", { type: "radio", name: "show", value }), title, html("small", {})));
+    byId("kinds").append(
+      html("label", {}, html("input", { type: "radio", name: "show", value }), title, html("small", {})),
+    );
   }
   metric.append(option("", "Any metric"), ...Object.keys(data.levels).map((name) => option(name)));
   slice.append(option("", "Any slice"));
   for (const [label, slices] of Map.groupBy(data.slices, ({ group }) => group)) {
-    slice.append(html("optgroup", { label }, slices.map(({ name }) => option(name))));
+    slice.append(
+      html(
+        "optgroup",
+        { label },
+        slices.map(({ name }) => option(name)),
+      ),
+    );
   }
   pattern.append(option("", "Any pattern"), ...data.patterns.map((text) => option(text)));
   order.append(...data.orders.map(({ name, title }) => option(name, title)));
 }
 
-export const readFilters = () => Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, form.elements[name].value]));
+export const readFilters = () =>
+  Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, form.elements[name].value]));
 
 /** Set the filters that are given, and reset the others. A value that this report does not have is ignored. */
 export function setFilters(filters) {

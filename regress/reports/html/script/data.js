@@ -12,12 +12,13 @@ export const data = JSON.parse(byId("data").textContent);
 /** Has `draw(example, width)`, `asText(drawing)` for search and CSV, and the `legend` of its marks. */
 export const drawer = { arcs, diffs, edits, labels, spans }[data.drawing];
 
-const waiverOf = new Map(data.waivers.filter(({ status }) => status === "active").map(({ waiver }) => [waiver.example, waiver]));
+const waiverOf = new Map(
+  data.waivers.filter(({ status }) => status === "active").map(({ waiver }) => [waiver.example, waiver]),
+);
 
 export const examples = data.examples;
 examples.forEach((example, row) => {
   example.row = row;
-  example.patterns ??= [];
   example.slices = [];
   example.waiver = waiverOf.get(example.id);
 });

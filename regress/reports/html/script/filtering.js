@@ -12,7 +12,12 @@ const searchTexts = examples.map((example) =>
 export const directions = new Map([
   ["worse", { title: "Worse", kinds: data.worse }],
   ...Object.entries(data.kinds)
-    .filter(([kind]) => kind === "broken" || kind === "fixed" || Object.values(data.counts[kind]).some((counts) => counts.some(Boolean)))
+    .filter(
+      ([kind]) =>
+        kind === "broken" ||
+        kind === "fixed" ||
+        Object.values(data.counts[kind]).some((counts) => counts.some(Boolean)),
+    )
     .map(([kind, title]) => [kind, { title, kinds: [kind] }]),
   ["all", { title: "All", kinds: Object.keys(data.kinds) }],
   ["marked", { title: "Marked", kinds: Object.keys(data.kinds) }],

@@ -17,7 +17,9 @@ function drawPage(first) {
   list.first = first;
   cards.replaceChildren(...rows.map((row) => card(examples[row], width)));
   if (!rows.length) {
-    cards.append(html("p", { class: "empty" }, examples.length ? "No example matches these filters." : "No example flipped."));
+    cards.append(
+      html("p", { class: "empty" }, examples.length ? "No example matches these filters." : "No example flipped."),
+    );
   }
   byId("pages").hidden = list.rows.length <= PAGE_SIZE;
   byId("page").textContent = `${number(first + 1)} to ${number(first + rows.length)} of ${number(list.rows.length)}`;

@@ -1,5 +1,5 @@
 // How a part looks on the gold, old and new lines, for each state that `drawings/base.py` and `arcs.py` can give it.
-// Only new's line is in colour, and every mark that matters has a sign too.
+// Red and green are kept for new's line, and every mark that matters has a sign too.
 
 import { html } from "./dom.js";
 
@@ -11,6 +11,7 @@ const LOOKS = {
   B: { gold: "focus", old: "head-was-right", new: "broken" },
   F: { gold: "focus", old: "was-wrong", new: "head-fixed" },
   s: { new: "spurious" },
+  r: { new: "replacing" },
   d: { old: "was-wrong" },
   ".": { gold: "unscored", old: "unscored", new: "unscored" },
 };
@@ -23,6 +24,7 @@ const SIGNS = {
   broken: "✕",
   fixed: "✓",
   spurious: "+",
+  replacing: "✕+",
   wrong: "≠",
 };
 

@@ -46,7 +46,7 @@ export function askForWaivers(chosen) {
     const added = waivable.map((example) => ({
       example: example.id,
       output: example.fingerprint,
-      flip: (example.patterns.length ? example.patterns : changesOf(example).map(changeText)).join("; "),
+      flip: (example.patterns.length ? example.patterns : changesOf(example).map(changeText)).join(", "),
       reason: reason.value.trim(),
       owner: owner.value.trim(),
       expires: expires.value,

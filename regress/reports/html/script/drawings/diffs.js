@@ -1,7 +1,7 @@
 // Free text: each output, with the words in which it differs from the nearest reference.
 
 import { html } from "../dom.js";
-import { markOf, tag } from "../marks.js";
+import { markOf, signOf } from "../marks.js";
 import { asWritten, frame, line, prose } from "./lines.js";
 
 const outputText = (pieces) => pieces.map((piece) => (typeof piece === "string" ? piece : piece[1])).join("");
@@ -18,15 +18,21 @@ function diffLine(example, side) {
   const mark = markOf(example.drawing.state, side);
   const content = pieces.map((piece) => (typeof piece === "string" ? piece : replacement(...piece)));
   const text = outputText(pieces);
-  return line(example, side, text ? prose(text, html("span", { class: `diff mark-${mark}` }, tag(mark), content)) : asWritten(text));
+  if (!text) return line(example, side, asWritten(text));
+  return line(
+    example,
+    side,
+    prose(text, html("span", { class: `diff mark-${mark}` }, content)),
+    html("b", { class: `sign mark-${mark}` }, signOf(mark)),
+  );
 }
 
 export const diffs = {
   legend: [
     ["broken", "broken"],
     ["fixed", "fixed"],
-    ["plain", "struck out: only in the reference"],
-    ["plain", "underlined: only in the output"],
+    ["plain", html("del", {}, "only in the reference")],
+    ["plain", html("ins", {}, "only in the output")],
   ],
   asText: (drawing) => ({
     input: drawing.input,

@@ -12,7 +12,18 @@ export const labels = {
   asText: ({ texts, gold, old, new: fresh }) => ({ input: texts.join("\n"), gold, old, new: fresh }),
   draw(example) {
     const { drawing } = example;
-    const answers = SIDES.map((side) => line(example, side, tag(markOf(drawing.state, side), drawing[side] || "no label")));
-    return html("div", { class: "labelled" }, html("div", {}, drawing.texts.map((text) => prose(text))), html("div", { class: "answers" }, answers));
+    const answers = SIDES.map((side) =>
+      line(example, side, tag(markOf(drawing.state, side), drawing[side] || "no label")),
+    );
+    return html(
+      "div",
+      { class: "labelled" },
+      html(
+        "div",
+        {},
+        drawing.texts.map((text) => prose(text)),
+      ),
+      html("div", { class: "answers" }, answers),
+    );
   },
 };

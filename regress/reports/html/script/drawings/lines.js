@@ -6,7 +6,7 @@ import { tag } from "../marks.js";
 export const frame = (...lines) => html("div", { class: "lines" }, lines);
 
 /** A line under its name. Old's and new's also say how sure the model was, and whether its output is invalid. */
-export function line(example, name, content) {
+export function line(example, name, content, sign) {
   const confidence = example[`${name}Confidence`];
   return html(
     "div",
@@ -15,7 +15,9 @@ export function line(example, name, content) {
       "div",
       { class: "name" },
       name,
-      confidence !== undefined && html("small", { title: "The model's confidence" }, `${(100 * confidence).toFixed(1)}%`),
+      sign,
+      confidence !== undefined &&
+        html("small", { title: "The model's confidence" }, `${Math.floor(1000 * confidence) / 10}% sure`),
       example[`${name}Invalid`] && tag(name === "new" ? "broken" : "was-wrong", "invalid"),
     ),
     content,
@@ -27,6 +29,8 @@ export const prose = (text, content = text) => html("div", { class: "prose", dir
 
 /** An output that cannot be drawn. */
 export const asWritten = (text) =>
-  text.trim() ? html("div", { class: "prose raw", dir: "auto" }, text) : html("div", { class: "prose nothing" }, "no output");
+  text.trim()
+    ? html("div", { class: "prose raw", dir: "auto" }, text)
+    : html("div", { class: "prose nothing" }, "no output");
 
 export const spaced = (pieces) => pieces.flatMap((piece, place) => (place ? [" ", piece] : [piece]));

@@ -20,14 +20,12 @@ function nested(words, all, wrap) {
   return between(0, words.length);
 }
 
-/** New's words, with those of a broken span marked where new has put no span of its own. */
-function withLosses({ words, gold, new: made }) {
+/** A chain of labels wraps between them. */
+const breakable = (label) => label.split(/(?<=;)/).map((part) => [part, html("wbr", {})]);
+
+function withLosses({ words, lost }) {
   const shown = [...words];
-  for (const [start, end, , state] of gold) {
-    const replaced = made.some(([from, to, , other]) => markOf(other, "new") === "spurious" && from >= start && to <= end);
-    if (markOf(state, "new") !== "broken" || replaced) continue;
-    for (let place = start; place < end; place++) shown[place] = html("span", { class: "lost" }, words[place]);
-  }
+  for (const place of lost) shown[place] = html("span", { class: "mark-lost" }, words[place]);
   return shown;
 }
 
@@ -36,7 +34,7 @@ function spanLine(example, side) {
   if (typeof drawing[side] === "string") return line(example, side, asWritten(drawing[side]));
   const box = ([, , label, state], content) => {
     const mark = markOf(state, side);
-    return html("span", { class: `span mark-${mark}` }, tag(mark, label), spaced(content));
+    return html("span", { class: `span mark-${mark}` }, tag(mark, breakable(label)), spaced(content));
   };
   const pieces = nested(side === "new" ? withLosses(drawing) : drawing.words, drawing[side], box);
   return line(example, side, prose(drawing.words.join(" "), spaced(pieces)));
@@ -49,8 +47,9 @@ function bracketed(words, all) {
 
 export const spans = {
   legend: [
-    ["broken", "wavy line: broken"],
+    ["lost", "broken"],
     ["spurious", "spurious: only new makes it"],
+    ["replacing", "broken and spurious"],
     ["fixed", "fixed"],
     ["wrong", "wrong in both"],
   ],
@@ -60,5 +59,5 @@ export const spans = {
     old: bracketed(words, old),
     new: bracketed(words, fresh),
   }),
-  draw: (example) => html("div", { class: "spanned" }, frame(SIDES.map((side) => spanLine(example, side)))),
+  draw: (example) => frame(SIDES.map((side) => spanLine(example, side))),
 };
