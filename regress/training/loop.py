@@ -14,6 +14,9 @@ from regress.models.protocols import BatchModel
 from regress.running.plan import plan_batches
 from regress.tasks.data import Example
 
+ADAM_BETAS = (0.9, 0.95)  # a short memory for the gradient's size suits high learning rates
+MAX_GRADIENT_NORM = 1.0
+
 
 class Trainable(BatchModel, Protocol):
     """A `torch.nn.Module` that has a loss."""
@@ -29,9 +32,7 @@ class Schedule:
     batch_tokens: int
     learning_rate: float  # at its peak: it rises over the warm-up, then falls in a straight line to zero
     warmup: float = 0.04  # as a share of all steps
-    betas: tuple[float, float] = (0.9, 0.95)
     weight_decay: float = 0.0
-    max_gradient_norm: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def fit(
 ) -> Epoch:
     """Train the model, and leave it in evaluation mode with the weights of its best epoch, which is returned."""
     parameters = list(model.parameters())
-    optimizer = torch.optim.AdamW(parameters, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True)
+    optimizer = torch.optim.AdamW(parameters, betas=ADAM_BETAS, weight_decay=schedule.weight_decay, fused=True)
     lengths = [model.length(example.input) for example in examples]
     epochs: list[Epoch] = []
 
@@ -76,7 +77,7 @@ def fit(
             loss = model.loss([examples[index].input for index in batch], [examples[index].gold for index in batch])
             optimizer.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(parameters, schedule.max_gradient_norm)
+            nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
             optimizer.step()
             losses.append(loss.detach())
             observer.step_done(share)

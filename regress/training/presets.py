@@ -36,7 +36,7 @@ PRESETS = {
             ),
             Schedule(epochs=7, batch_tokens=800, learning_rate=8e-3, weight_decay=0.05),
         ),
-        # The network of Dozat and Manning (2017), for a GPU.
+        # The layer sizes of Dozat and Manning (2017), for a GPU. Layers this wide blow up without a slow start.
         "paper": Preset(
             BiaffineSizes(
                 encoder=EncoderSizes(
@@ -55,7 +55,7 @@ PRESETS = {
                 label=100,
                 dropout=0.33,
             ),
-            Schedule(epochs=100, batch_tokens=5000, learning_rate=2e-3, betas=(0.9, 0.9)),
+            Schedule(epochs=100, batch_tokens=2000, learning_rate=1e-3, warmup=0.1),
         ),
     },
 }
