@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint setup schemas
 
 demo: setup
 	$(BIN)/regress demo
@@ -21,3 +21,6 @@ setup: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
 	touch $@
+
+schemas: setup
+	for kind in rules config waivers result; do $(BIN)/regress schema $$kind > schemas/$$kind.schema.json; done

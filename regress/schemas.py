@@ -11,4 +11,7 @@ KINDS = {"rules": Checks, "config": Settings, "waivers": Waivers, "result": Resu
 
 def schema_text(name: str) -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(KINDS[name])}
-    return msgspec.json.format(msgspec.json.encode(schema)).decode() + "\n"
+    text = msgspec.json.encode(schema)
+    if name != "result":  # we read `0` or `no` as typed, but an editor takes it for a number or a truth value
+        text = text.replace(b'{"type":"string"}', b'{"type":["string","number","boolean"]}')
+    return msgspec.json.format(text).decode() + "\n"

@@ -64,4 +64,6 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # A large suite is millions of small objects with no cycles, which the collector would walk again and again.
     gc.set_threshold(200_000, 50, 100)
-    sys.exit(run())
+    code = run()
+    gc.freeze()  # nor need it walk them once more on the way out
+    sys.exit(code)

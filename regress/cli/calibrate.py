@@ -15,7 +15,7 @@ from regress.reports.escaping import for_terminal
 def _rate(ctx: click.Context, param: click.Parameter, text: str) -> float:
     if not text.endswith("%"):
         raise click.BadParameter("write it with %, such as 5%.")
-    return float(click.FloatRange(0.1, 50).convert(text[:-1], param, ctx)) / 100
+    return float(click.FloatRange(0.1, 50)(text[:-1], param, ctx)) / 100
 
 
 @click.command("calibrate")

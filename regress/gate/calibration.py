@@ -60,7 +60,7 @@ def limits(figures: Sequence[Figure], retrains: Sequence[int], false_block_rate:
     student = normal + (normal**3 + normal) / (4 * (count - 1))  # Cornish and Fisher's first correction
     allowed = {}
     for figure in figures:
-        seen = [figure.harm[pair] for pair in permutations(retrains, 2)]  # type: ignore[index]
+        seen = [figure.harm[pair] for pair in permutations(retrains, 2)]
         # A change averages zero by symmetry. The mean of a flip rate is an estimate, with an error of its own.
         widening = 1 if figure.is_change else 1 + 1 / count
         luck = max(widening * pvariance(seen) - figure.noise**2, 0)

@@ -64,7 +64,7 @@ def _intervals(
     for (name, (above, below)), draws in zip(ratios.items(), above_draws, strict=True):
         if (value := values[name]) is not None:
             rarer = below - above if value > 0.5 and name in ("old", "new", "nfi") else above
-            up, down = resampler.imagined(rarer, below)
+            up, down = (resampler.imagined_change if name == "delta" else resampler.imagined)(rarer, sizes)
             numerator = draws + (up - down if name == "delta" else up)
             denominator = (error_draws if name == "nfi" else size_draws) + up + down
             intervals[name] = resampler.interval(numerator / denominator, value)
@@ -95,7 +95,7 @@ def measure_score(formula: Formula, old: Tally, new: Tally, resampler: Resampler
     for name, value, tally, sums in (("old", before, old, old_sums), ("new", after, new, new_sums)):
         up, down = resampler.imagined(tally.gold - tally.hits, tally.gold)
         score.intervals[name] = resampler.interval(draws(sums, up, down), value)
-    up, down = resampler.imagined(new.hits - old.hits, new.gold)
+    up, down = resampler.imagined_change(new.hits - old.hits, new.gold)
     score.intervals["delta"] = resampler.interval(draws(new_sums, up, down) - draws(old_sums, down, up), after - before)
     return score
 

@@ -1,9 +1,9 @@
 """The record of one comparison, written as `result.json`. Rates are fractions, and null where nothing was measured."""
 
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
 from regress.tasks.data import Source
 
@@ -13,8 +13,6 @@ CONFIDENCE = 0.95  # of every interval, unless a rule asks for another
 Interval = tuple[float, float]
 Status = Literal["pass", "fail", "inconclusive"]
 Severity = Literal["block", "warn"]
-# Kept as it was typed. To other YAML readers, and so to the schema, it may be a number or a truth value.
-Typed = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
 
 
 class Score(Struct, kw_only=True):
@@ -70,11 +68,11 @@ class Rule(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
 
     name: str | None = None
     metric: str
-    slice: dict[str, Typed | list[Typed]] = field(default_factory=dict)
+    slice: dict[str, str | list[str]] = field(default_factory=dict)
     each: str | None = None
     min_examples: int | None = None
-    min: Typed | None = None
-    max: Typed | None = None
+    min: str | None = None
+    max: str | None = None
     confidence: str | None = None
     severity: Severity = "block"
 

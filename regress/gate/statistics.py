@@ -18,6 +18,7 @@ from regress.tasks.scoring import Floats, Ints
 SEED = 0
 MAX_GROUPS = 1_000  # more examples are dealt into this many groups, so that the work is linear in the suite
 _DRAWS_IN_TAIL = 50
+_HALF_FADED = 50  # flipped examples
 
 
 class Resampler:
@@ -54,6 +55,12 @@ class Resampler:
         size = max(sizes.sum() / max(np.count_nonzero(sizes), 1), 1)
         cluster = (events @ events + size**2) / (np.abs(events).sum() + size)
         return cluster * self._imagined_for, cluster * self._imagined_against
+
+    def imagined_change(self, net: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+        """The same for a difference. Real flips soon go both ways, so the imagined example fades as they grow."""
+        up, down = self.imagined(net, sizes)
+        fading = 1 / (1 + np.count_nonzero(net) / _HALF_FADED)
+        return fading * up, fading * down
 
     def interval(self, draws: Floats, value: float) -> Interval:
         cut = int(self._tail * len(draws))

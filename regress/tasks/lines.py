@@ -18,6 +18,8 @@ _COMMENT = re.compile(r"#+\s*([^=\t]+?)\s*=(.*)")
 
 def read_lines(path: Path, limit: int | None = MAX_LINE_LENGTH) -> Iterator[str]:
     """Each line without its end. U+0085, U+2028 and their like are text, not line ends."""
+    if path.is_fifo():  # readers look at a file's top first, and a pipe would lose those lines
+        raise InputError(path, "this is a pipe, which can be read only once.", "Save it to a file first.")
     unfinished, count = "", 0
     with reading(path), path.open(encoding="utf-8-sig") as file:
         for chunk in iter(partial(file.read, _CHUNK), ""):

@@ -7,10 +7,13 @@ from typing import Any
 from regress.errors import RegressError
 from regress.tasks.base import Examples, Task
 from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.lines import first_lines
 from regress.tasks.metadata import as_text, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, pair, read_output_lines
-from regress.tasks.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
+from regress.tasks.tables import TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
+
+_SAMPLE = 1_000
 
 
 class TextualTask(Task):
@@ -23,8 +26,10 @@ class TextualTask(Task):
         return pair(path, self.read_plain(path, examples), examples, self.words, options.match == "text")
 
     def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
-        if path.suffix.lower() in TABLE_SUFFIXES + JSON_SUFFIXES or is_json_lines(path):
+        if is_json_lines(path):
             return True
+        if path.suffix.lower() in TABLE_SUFFIXES:  # unless it is one column, which needs no header
+            return any(mark in line for line in first_lines(path, _SAMPLE) for mark in '\t,;"')
         header = find_header(path, {*names, *map(field_name, options.columns.values())})
         return header is not None and sum(name in names for name in header.names) > 1
 

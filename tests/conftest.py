@@ -1,0 +1,25 @@
+import pytest
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in an empty folder, with its own cache and outside any CI."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("REGRESS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `regress` in this process. Gives the exit code and all that it printed."""
+    from regress.cli import run
+
+    def invoke(*arguments):
+        code = run([str(argument) for argument in arguments])
+        printed = "".join(capsys.readouterr())
+        assert "Traceback" not in printed
+        return code, printed
+
+    return invoke
