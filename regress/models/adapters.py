@@ -1,6 +1,5 @@
 """A PEFT adapter on its base model."""
 
-import warnings
 from typing import Any
 
 from regress.errors import InputError
@@ -43,10 +42,7 @@ def load_adapter(location: Location, base: Location, config: Any, precision: str
     network, missing = load_network(base, config, head, precision)
     saved = {key.removeprefix("base_model.model.") for key in state}
     refuse_missing(location.name, missing - saved, network)
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # PEFT only warns of weights that do not match; they are refused below
-        adapted = PeftModel.from_pretrained(network, location.path, torch_device="cpu")
+    adapted = PeftModel.from_pretrained(network, location.path, torch_device="cpu")
     expected = get_peft_model_state_dict(adapted, save_embedding_layers=False)
     refuse_missing(location.name, expected.keys() - state.keys(), network)
     known = {*expected, *adapted.state_dict()}

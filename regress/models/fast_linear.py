@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 # MKL packs the weights again on every call, which dominates when there are few rows, as in each step of decoding.
-FEW_ROWS = 128
+FEW_ROWS = 512
 
 
 class FastLinear(nn.Linear):

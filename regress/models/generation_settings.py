@@ -57,6 +57,7 @@ class Settings:
             self.tokens.setdefault("decoder_start_token_id", given.get("bos_token_id"))
         ends = given.get("eos_token_id", [])
         self.ends: set[int] = set(ends) if isinstance(ends, list) else {ends}
+        self.tokens.setdefault("pad_token_id", min(self.ends, default=0))
         # Whatever makes decoding other than plain greedy.
         self.search = {
             name: value

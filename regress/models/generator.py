@@ -21,12 +21,12 @@ from regress.models.protocols import Answer, Profile, StagedModel
 from regress.models.tokenizing import PROBE, Tokenizer, positions_of
 from regress.running.options import ModelOptions
 
+# A batch ends with a few long outputs, whose steps cost nearly as much as full ones. So batches are large.
+CPU_CACHE_BYTES, GPU_CACHE_BYTES = 2**30, 2**33
 GENERATE_ROWS = 32  # `generate` keeps a finished row in its batch to the end, so its batches stay small
 
 
 class Generator(StagedModel):
-    batch_tokens = 16_384
-
     def __init__(
         self, network: Any, tokenizer: Tokenizer, profile: Profile, options: ModelOptions, task: str | None, name: str
     ) -> None:
@@ -42,6 +42,7 @@ class Generator(StagedModel):
         reserved = min(self.settings.limit, self.positions // 8) if self.is_causal else 0
         limit = min(tokenizer.limit, self.positions - reserved)
         self.prompter = Prompter(tokenizer, options, self.is_causal, limit, task, name)
+        self.batch_tokens = _tokens_in_cache(network)
         self.profile = profile
         profile.tasks, profile.writes_text = ("text", "semantic", "gec", "classification"), True
         profile.notes += self.settings.notes
@@ -49,8 +50,8 @@ class Generator(StagedModel):
         self.ends = self.settings.ends | self._tokens_that_stop()
 
     def length(self, item: Any) -> int:
-        """The cache holds the prompt, the text, and an output that is guessed to be as long as the text."""
-        return len(self.prompter.empty) + 2 * super().length(item)
+        """The cache holds the prompt, the text, and an output that is guessed to be a little longer than the text."""
+        return len(self.prompter.empty) + 2 * super().length(item) + 16
 
     def prepare(self, inputs: Sequence[Any]) -> tuple[list[list[int]], list[bool]]:
         return self.prompter.encode(inputs)
@@ -140,13 +141,14 @@ class Generator(StagedModel):
 
     def _fastest_steps(self) -> Callable[[Any, Rows], Steps] | None:
         """The first way to decode greedily that agrees with `generate`, if there is one."""
+        room = min(self.prompter.limit, self.positions - 3)
+        short, long = (row[:room] for row in self.tokenizer.encode(PROBE).input_ids)
         if self.settings.search.keys() - {"repetition_penalty"}:
+            self._generate([short], 2)  # so that a setting which `generate` refuses is refused at load
             return None
         candidates: list[Callable[[Any, Rows], Steps]] = [CausalSteps if self.is_causal else Seq2SeqSteps]
         if self.network.config.model_type in t5_steps.FAMILIES and self.network.dtype == torch.float32:
             candidates.insert(0, t5_steps.T5Steps)
-        room = min(self.prompter.limit, self.positions - 3)
-        short, long = (row[:room] for row in self.tokenizer.encode(PROBE).input_ids)
         plain = self._generate([short], 3, output_logits=True, eos_token_id=[])
         tokens = plain.sequences[0, self._given([short]) :]
         for candidate in candidates:
@@ -160,3 +162,11 @@ class Generator(StagedModel):
             if agree(torch.cat(logits).float(), torch.cat(plain.logits), self.network.dtype):
                 return candidate
         return None
+
+
+def _tokens_in_cache(network: Any) -> int:
+    """How many tokens' keys and values fit in a fixed amount of memory. In a small model, activations cost more."""
+    config = network.config.get_text_config()
+    layers, width = getattr(config, "num_hidden_layers", 24), getattr(config, "hidden_size", 1024)
+    budget = CPU_CACHE_BYTES if network.device.type == "cpu" else GPU_CACHE_BYTES
+    return int(budget // max(2 * layers * width * network.dtype.itemsize, 16_384))

@@ -47,8 +47,8 @@ def open_pretrained(
             else:
                 encoder = _fastest_encoder(network, tokenizer, head == "tagger", is_int8)
                 model = labeller(encoder, tokenizer, profile, network.config, head == "tagger", location.name)
-    if device.type != "cpu":
-        model.batch_tokens = GPU_BATCH_TOKENS
+                if device.type != "cpu":
+                    model.batch_tokens = GPU_BATCH_TOKENS
     return model
 
 

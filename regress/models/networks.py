@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,12 +40,13 @@ def loading(name: str) -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):  # weights that do not match are refused, not warned of
+            yield
     except RegressError:
         raise
     except Exception as error:
         reason = " ".join(str(error).split())[:400]
-        remedy = "Copy or save the model again. If it needs code of its own, load it with `--factory`."
+        remedy = "Check its files and the options. If it needs code of its own, load it with `--factory`."
         raise InputError(name, f"cannot be loaded ({type(error).__name__}: {reason})", remedy) from error
     finally:
         logging.set_verbosity(verbosity)

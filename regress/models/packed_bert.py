@@ -59,6 +59,9 @@ class PackedBert:
             self.layers = [_Layer(*_DISTILBERT_PARTS(layer)) for layer in self.body.transformer.layer]
         else:
             self.layers = [_Layer(*_BERT_PARTS(layer)) for layer in self.body.encoder.layer]
+        if (getattr(self.config, "hidden_act", None) or self.config.activation) == "gelu":
+            # In place: fresh memory for a second copy of the widest tensor costs a tenth of the whole pass on a CPU.
+            self.layers = [layer._replace(activate=torch.ops.aten.gelu_) for layer in self.layers]
 
     def prepare(self, rows: Sequence[Row]) -> Packed:
         order = sorted(range(len(rows)), key=lambda number: -len(rows[number].ids))
@@ -89,7 +92,8 @@ class PackedBert:
         counts = ids != self.config.pad_token_id  # a text may spell out the padding token, which takes no position
         so_far = counts.cumsum()
         in_row = so_far - np.repeat((so_far - counts)[starts], lengths)
-        return np.where(counts, in_row + self.config.pad_token_id, self.config.pad_token_id)
+        positions: np.ndarray = in_row * counts + self.config.pad_token_id
+        return positions
 
     def _embed(self, ids: Tensor, positions: Tensor, type_ids: Tensor) -> Tensor:
         types = {} if self.config.model_type == "distilbert" else {"token_type_ids": type_ids}

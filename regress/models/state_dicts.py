@@ -1,8 +1,8 @@
 """Bare weights, as a training loop saves them, put into the network of a base model."""
 
 import re
-import warnings
 from collections import Counter, OrderedDict
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +10,7 @@ from transformers import GenerationConfig
 
 from regress.errors import InputError
 from regress.models.networks import Head, head_of, load_network, network_class, refuse_missing, refuse_unused
-from regress.running.sources import Location
+from regress.running.sources import Location, read_json
 
 _LABEL_LAYER = re.compile(r"(^|\.)(classifier|classification_head|score|logits_proj)(\.out_proj)?\.(weight|bias)$")
 _INT8_WEIGHTS = "._packed_params._packed_params"
@@ -47,9 +47,15 @@ def load_state_dict(
         config.dtype = None  # these weights' own precision counts, not their base's
         network, missing = load_network(location, config, head, precision, state)
         refuse_missing(location.name, missing, network)
-    if location.base and (location.base.path / "generation_config.json").exists() and network.can_generate():
-        network.generation_config = GenerationConfig.from_pretrained(location.base.path)
+    if location.base and network.can_generate():
+        network.generation_config = _generation_config(location.base.path)
     return network, head
+
+
+def _generation_config(folder: Path) -> GenerationConfig:
+    if (folder / "generation_config.json").exists():
+        return GenerationConfig.from_pretrained(folder)
+    return GenerationConfig.from_model_config(read_json(folder / "config.json"))  # where older models keep it
 
 
 def _without_prefix(state: dict[str, Any], expected: set[str]) -> dict[str, Any]:
@@ -71,10 +77,9 @@ def _without_prefix(state: dict[str, Any], expected: set[str]) -> dict[str, Any]
 def _load_int8(network: Any, state: dict[str, Any], name: str) -> Any:
     """The state of `torch.ao.quantization.quantize_dynamic`, which needs the same layers quantized before it loads."""
     layers = {key.removesuffix(_INT8_WEIGHTS) for key in state if key.endswith(_INT8_WEIGHTS)}
-    with warnings.catch_warnings(action="ignore"):  # that the module is deprecated, which the user cannot change here
-        network = torch.ao.quantization.quantize_dynamic(network, layers, inplace=True)
-        versioned: Any = OrderedDict(state)
-        versioned._metadata = network.state_dict()._metadata  # says in which layout the packed weights are
-        refuse_missing(name, network.state_dict().keys() - state.keys(), network)
-        refuse_unused(name, network.load_state_dict(versioned, strict=False).unexpected_keys, network)
+    network = torch.ao.quantization.quantize_dynamic(network, layers, inplace=True)
+    versioned: Any = OrderedDict(state)
+    versioned._metadata = network.state_dict()._metadata  # says in which layout the packed weights are
+    refuse_missing(name, network.state_dict().keys() - state.keys(), network)
+    refuse_unused(name, network.load_state_dict(versioned, strict=False).unexpected_keys, network)
     return network

@@ -43,7 +43,9 @@ class T5Steps:
 
         blocks = self.network.decoder.block
         shape = (len(blocks), 2, len(self.rows), self.heads)
-        self.source = states.new_zeros(*shape, lengths[0], self.head_width)
+        self.source = states.new_empty(*shape, lengths[0], self.head_width)
+        for start in range(0, len(lengths), self.band):  # what lies beyond a band's width is never touched
+            self.source[:, :, start : start + self.band, :, : lengths[start]] = 0.0
         for block, cache in zip(blocks, self.source, strict=True):
             for project, part in zip(
                 (block.layer[1].EncDecAttention.k, block.layer[1].EncDecAttention.v), cache, strict=True
@@ -82,7 +84,8 @@ class T5Steps:
     def keep(self, rows: np.ndarray) -> None:
         gaps = np.flatnonzero(rows != np.arange(len(rows)))
         targets, origins = torch.from_numpy(np.stack([gaps, rows[gaps]])).to(self.source.device)
-        for cache in (self.source, self.written[:, :, :, :, : self.position]):
+        width = len(self.rows[len(rows)])  # the rows that move come from beyond the new end
+        for cache in (self.source[:, :, :, :, :width], self.written[:, :, :, :, : self.position]):
             cache[:, :, targets] = cache[:, :, origins]
         self.source_mask[targets] = self.source_mask[origins]
         self.source, self.written = self.source[:, :, : len(rows)], self.written[:, :, : len(rows)]

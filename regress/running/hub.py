@@ -1,5 +1,7 @@
 """Models from the Hugging Face hub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from regress.errors import InputError
@@ -19,26 +21,33 @@ def download(name: str, with_weights: bool) -> tuple[Path, list[Path]]:
 
     Files that other programs fetched into that folder are not listed, so that a hash is the same on every machine.
     """
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HFValidationError
+    from huggingface_hub import is_offline_mode, model_info, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     repository, _, revision = name.partition("@")
-    for weights in _WEIGHT_FORMS if with_weights else ([],):
-        patterns = [*weights, *(f"*{suffix}" for suffix in SETTINGS_SUFFIXES)]
-        try:
-            with disable_progress_bars():
-                snapshot = snapshot_download(
-                    repository, revision=revision or None, allow_patterns=patterns, ignore_patterns="*/*"
-                )
-        except (OSError, HFValidationError) as error:
-            reason = str(error).strip().split("\n")[0]
-            raise InputError(
-                name,
-                f"there is no such file or folder, and the Hugging Face hub gave no model of this name ({reason})",
-                "Check the path, or the name and revision. A private model needs HF_TOKEN.",
-            ) from None
-        folder = Path(snapshot)
-        if any(next(folder.glob(pattern), None) for pattern in weights):
-            break
+    with _asking_for(name), disable_progress_bars():
+        if not is_offline_mode():
+            # With the hub out of reach, the download would quietly give an earlier copy of a branch that has moved.
+            model_info(repository, revision=revision or None)
+        for weights in _WEIGHT_FORMS if with_weights else ([],):
+            patterns = [*weights, *(f"*{suffix}" for suffix in SETTINGS_SUFFIXES)]
+            folder = Path(
+                snapshot_download(repository, revision=revision or None, allow_patterns=patterns, ignore_patterns="*/*")
+            )
+            if any(next(folder.glob(pattern), None) for pattern in weights):
+                break
     return folder, [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+@contextmanager
+def _asking_for(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's own errors and those of its HTTP client share no class
+        reason = str(error).strip().split("\n")[0] or type(error).__name__
+        raise InputError(
+            name,
+            f"there is no such file or folder, and the Hugging Face hub gave no model of this name ({reason})",
+            "Check the path, or the name and revision. A private model needs HF_TOKEN. "
+            "HF_HUB_OFFLINE=1 takes the copy that was downloaded before.",
+        ) from None

@@ -31,7 +31,9 @@ def reconcile(sides: Sequence[Side], suite: Suite) -> None:
     orders = {side.labels for side in models}
     for side in models:
         own_labels = side.labels
-        order_is_assumed = side.source.kind in ("state dict", "adapter") and not side.label_map  # from the base
+        # Names taken from a base model may not be those it was tuned with, and numbers may count from 1.
+        is_doubtful = side.source.kind in ("state dict", "adapter") or all(map(str.isdecimal, side.labels))
+        order_is_assumed = is_doubtful and not side.label_map
         _match_case(side, gold, suite)
         if _own_names(side, suite) & gold - {"O"} or gold <= {"O"}:
             _note_missing(side, gold, suite)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from regress import files
-from regress.errors import RegressError, quote
+from regress.errors import InputError, RegressError, quote
 from regress.models.factory import declared_fingerprint
 from regress.models.protocols import Answer, Profile, StagedModel
 from regress.running import writable
@@ -26,7 +26,7 @@ from regress.tasks.metadata import as_text
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
     """The outputs carry the model's own labels. The model is gone from memory when this returns."""
     job = _Job(location, options, suite)
-    device = expected_device(options.device)
+    content_hash, device = location.hash, expected_device(options.device)
     finished = job.from_cache(device)
     profile, answers, notes = finished or job.from_model(device)
     if not finished:
@@ -46,7 +46,7 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
     source = Source(
         name=location.name,
         kind=profile.kind,
-        hash=location.hash,
+        hash=content_hash,
         device=profile.device,
         precision=profile.precision,
         cached=finished is not None,
@@ -65,6 +65,7 @@ class _Job:
         self.location = location
         self.options = options
         self.suite = suite
+        self.stamps = location.stamps()
         self.inputs = list(dict.fromkeys(suite.inputs))  # a repeated input runs once
         self.output_type = TASKS[suite.task].output_type
         self.answers_type: Any = list[Answer[self.output_type]]  # type: ignore[name-defined]
@@ -87,10 +88,18 @@ class _Job:
                 answers = self._run(model, entry)
             except RegressError as error:
                 raise RegressError(f"{self.location.name}: {error}") from error.__cause__
+            self._require_unchanged(entry)
             entry.write("answers", answers)
         entry.write("profile", model.profile)
         entry.remove("batch-*")
         return model.profile, answers, notes or []
+
+    def _require_unchanged(self, entry: Entry) -> None:
+        """Or the hash in the result and in the cache would be of other bytes than those that ran."""
+        if self.location.stamps() != self.stamps:
+            entry.remove("*")
+            remedy = "Wait until it is saved, or copy it first."
+            raise InputError(self.location.name, "this model was written to while it was being run.", remedy)
 
     def _entry(self, device: str) -> Entry:
         location, options = self.location, self.options
@@ -101,8 +110,10 @@ class _Job:
             declared = declared_fingerprint(str(options.factory), location.name)
             if declared is None:
                 return Entry(None)
-        # Names are left out, as what they name is hashed. Labels are renamed afterwards, on every run.
-        settings = msgspec.structs.replace(options, device=device, base=None, factory=None, label_map={})
+        # Names are left out, as what they name is hashed. Labels are renamed and gold is checked on every run.
+        settings = msgspec.structs.replace(
+            options, device=device, base=None, factory=None, label_map={}, allow_unwritable=False
+        )
         model = location.hash or location.name  # a name only for a factory, whose fingerprint vouches for it
         return Entry(make_key(location.kind, model, declared, settings, self.suite.task, self.inputs))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from os.path import relpath
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from regress.running.options import ModelOptions
 
 Kind = Literal["predictions", "weights", "huggingface", "adapter", "onnx", "factory", "object"]
 
-WEIGHT_SUFFIXES = {".pt", ".pth", ".pt2", ".th", ".bin", ".ckpt", ".safetensors"}
+WEIGHT_SUFFIXES = {".pt", ".pth", ".pt2", ".th", ".bin", ".ckpt", ".safetensors", ".pkl", ".pickle"}
 PREDICTION_SUFFIXES = {".jsonl", ".conllu", ".conll", ".iob", ".iob2", ".bio", ".tsv", ".csv", ".m2"}
 # What a Trainer or a model card leaves beside a model, and no loader reads.
 _CLUTTER = re.compile(
@@ -44,9 +45,15 @@ class Location:
         if self.contents == (self.path,) and not self.base:
             return files.hash_file(self.path)
         # A loader finds the files of a folder by their names, so the names count. A lone file's name does not.
-        names = [file.relative_to(self.path).as_posix() if self.path.is_dir() else "" for file in self.contents]
+        names = [Path(relpath(file, self.path)).as_posix() if self.path.is_dir() else "" for file in self.contents]
         listing = [list(zip(names, map(files.hash_file, self.contents), strict=True)), self.base and self.base.hash]
         return files.hash_bytes(json.dumps(listing).encode())
+
+    def stamps(self) -> list[tuple[int, int]]:
+        """They change when a file is written to."""
+        with files.reading(self.path):
+            own = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.contents)]
+        return own + (self.base.stamps() if self.base else [])
 
 
 def fingerprint(source: object, options: ModelOptions) -> str | None:
@@ -95,6 +102,8 @@ def _every_file(path: Path) -> tuple[Path, ...]:
 
 
 def _locate_file(name: str, path: Path, options: ModelOptions) -> Location:
+    if path.is_fifo():  # it can be read only once
+        return Location(name, "predictions", path)
     with files.reading(path), path.open("rb") as file:
         is_torch_archive = file.read(4) == b"PK\x03\x04"
     if path.suffix.lower() == ".onnx":
@@ -108,7 +117,10 @@ def _locate_file(name: str, path: Path, options: ModelOptions) -> Location:
 def _locate_folder(name: str, folder: Path, listing: Iterable[Path], options: ModelOptions) -> Location:
     contents = _model_files(listing)
     if folder / "adapter_config.json" in contents:
-        base = options.base or read_json(folder / "adapter_config.json").get("base_model_name_or_path")
+        saved = read_json(folder / "adapter_config.json")
+        base = options.base or saved.get("base_model_name_or_path")
+        if base and not options.base and saved.get("revision") and not Path(base).is_dir():
+            base += f"@{saved['revision']}"
         if not base:
             raise InputError(name, "this adapter does not say what it was trained on.", "Pass `--base NAME_OR_DIR`.")
         return Location(name, "adapter", folder, contents, _locate_base(base, with_weights=True))
@@ -161,7 +173,11 @@ def _locate_base(name: str, with_weights: bool) -> Location:
 
 
 def _model_files(listing: Iterable[Path]) -> tuple[Path, ...]:
-    return tuple(sorted(file for file in listing if file.is_file() and not _CLUTTER.fullmatch(file.name)))
+    found = {file for file in listing if file.is_file() and not _CLUTTER.fullmatch(file.name)}
+    for index in [file for file in found if file.name.endswith(".index.json")]:  # its shards may lie in a subfolder
+        shards = {index.parent / shard for shard in read_json(index).get("weight_map", {}).values()}
+        found |= {shard for shard in shards if shard.parent != index.parent and shard.is_file()}
+    return tuple(sorted(found))
 
 
 def has_tokenizer(folder: Path) -> bool:

@@ -173,6 +173,8 @@ def test_a_fast_path_that_disagrees_gives_way_to_the_next(tmp_path, monkeypatch)
         ({"generation": {"num_beam": 2}}, "Did you mean `num_beams`"),
         ({"generation": {"do_sample": True}}, "matter of chance"),
         ({"generation": {"max_length": 30}}, "--max-new-tokens"),
+        ({"generation": {"num_beams": "four"}}, "cannot be loaded"),
+        ({"generation": {"num_beams": 2, "num_beam_groups": 2, "diversity_penalty": 1.0}}, "trust_remote_code"),
     ],
 )
 def test_a_wrong_option_says_what_to_do(options, message, tmp_path):

@@ -157,9 +157,14 @@ class TestStateDicts:
         model = regress.load(tmp_path / "new.pt", base=base, task="classification")
         assert model.predict(TEXTS) == tiny.plain_labels(network, TEXTS)
 
-    def test_a_generator_decodes_as_its_base_does(self, tmp_path):
+    @pytest.mark.parametrize("kept_in", ["generation_config.json", "config.json"])
+    def test_a_generator_decodes_as_its_base_does(self, kept_in, tmp_path):
         base = tiny.save(tiny.writer("t5"), tmp_path / "base")
         network = tiny.writer("t5", seed=1)
+        network.generation_config.no_repeat_ngram_size = 1
+        edit_json(base / kept_in, no_repeat_ngram_size=1, eos_token_id=network.generation_config.eos_token_id)
+        if kept_in == "config.json":
+            (base / "generation_config.json").unlink()
         torch.save(network.state_dict(), tmp_path / "new.pt")
 
         with pytest.warns(UserWarning, match="cut to fit"):
@@ -189,8 +194,9 @@ class TestAdapters:
         edit_json(folder / "adapter_config.json", base_model_name_or_path=str(base))
         return adapted
 
-    def test_an_adapter_finds_its_base_and_matches_peft(self, base, tmp_path):
-        adapted = self.adapt(tiny.network("tagger", seed=5), tmp_path / "lora", base, task_type="TOKEN_CLS")
+    @pytest.mark.parametrize("settings", [{}, {"use_dora": True}, {"target_modules": ["word_embeddings"]}], ids=str)
+    def test_an_adapter_finds_its_base_and_matches_peft(self, settings, base, tmp_path):
+        adapted = self.adapt(tiny.network("tagger", seed=5), tmp_path / "lora", base, task_type="TOKEN_CLS", **settings)
 
         outputs = regress.load(tmp_path / "lora").predict(TEXTS)
         assert outputs == tiny.plain_tags(adapted, TEXTS) != regress.load(base).predict(TEXTS)

@@ -85,7 +85,7 @@ def test_what_cannot_run_is_refused_with_the_reason(tagger, tmp_path):
         regress.load(tmp_path / "broken.onnx", base=base)
     with pytest.raises(RegressError, match="dynamic batch and length axes"):
         regress.load(export(network, tmp_path / "fixed.onnx", dynamic=False), base=base)
-    with pytest.raises(RegressError, match="5 scores at a time.*3 labels"):
+    with pytest.raises(RegressError, match=r"5 scores at a time.*3 labels"):
         regress.load(path, base=three_labels)
     with pytest.raises(RegressError, match="cannot change how this kind of model"):
         regress.load(path, base=base, precision="fp16")
