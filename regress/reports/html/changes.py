@@ -8,7 +8,7 @@ import numpy as np
 from regress.gate.flips import Counts
 from regress.gate.judge import Run
 from regress.gate.result import RuleOutcome
-from regress.tasks.scoring import Ints
+from regress.tasks.scoring import Bools, Ints
 
 # Kind of change -> metric -> a count for each example.
 Changes = dict[str, dict[str, Ints]]
@@ -22,6 +22,11 @@ KINDS = {
 }
 WORSE = ("required", "broken", "spurious", "invalid")
 ORDERS = {"confident": "Most confident first", "worst": "Worst first", "suite": "Suite order"}
+
+
+def target_of(outcome: RuleOutcome) -> str:
+    """The metric or score that a rule limits a field of."""
+    return outcome.metric.rpartition(".")[0]
 
 
 def kind_behind(outcome: RuleOutcome) -> str:
@@ -51,7 +56,7 @@ def count_changes(run: Run) -> Changes:
     # A limit on wrong answers, as on must-pass examples, also counts those that never flipped.
     for outcome in run.result.rules:
         if kind_behind(outcome) == "required":
-            metric, selection = outcome.metric.rpartition(".")[0], run.slicer.select(outcome.slice)
+            metric, selection = target_of(outcome), run.slicer.select(outcome.slice)
             wrong = changes["required"].setdefault(metric, np.zeros_like(flips.everything.examples))
             np.maximum.at(wrong, selection.examples, new_wrong(flips.counts(metric, selection)))
     return changes
@@ -68,12 +73,20 @@ def review_orders(run: Run, changes: Changes) -> dict[str, Ints]:
     """Each way to order the examples that changed, the default first."""
     required, worse = total(changes, ["required"]) > 0, total(changes, WORSE)
     wholly_broken = list(changes["broken"].values())[-1]  # by the strictest metric
+    waived = _waived(run)
     # `lexsort` goes by its last key first.
     worst_first = [-total(changes, ["fixed"]), -worse, -wholly_broken]
-    keys: dict[str, list[Any]] = {"worst": [*worst_first, ~required], "suite": [run.flips.everything.examples]}
+    keys: dict[str, list[Any]] = {"worst": [*worst_first, waived, ~required], "suite": [run.flips.everything.examples]}
     if (confidences := run.flips.new_predictions.confidences) is not None:
         known = np.array([-1 if confidence is None else confidence for confidence in confidences])
-        keys = {"confident": [*worst_first, -known, worse == 0, ~required], **keys}
+        keys = {"confident": [*worst_first, -known, worse == 0, waived, ~required], **keys}
     changed = total(changes, KINDS) > 0
     orders = {name: np.lexsort(columns) for name, columns in keys.items()}
     return {name: order[changed[order]] for name, order in orders.items()}
+
+
+def _waived(run: Run) -> Bools:
+    outcomes = run.result.waived.waivers if run.result.waived else []
+    ids = {outcome.waiver.example for outcome in outcomes if outcome.status == "active"}
+    examples = run.flips.suite.examples
+    return np.array([example.id in ids for example in examples]) if ids else np.zeros(len(examples), np.bool_)

@@ -100,6 +100,8 @@ def _cards_that_fit(run: Run, wanted: Ints) -> Iterator[tuple[int, Raw]]:
             new_confidence=new[index] if new else None,
         )
         encoded = encode(card)
+        if len(encoded) > MAX_BYTES // 10:  # one runaway output must not crowd out the rest
+            continue
         room -= len(encoded)
         if room < 0:
             return

@@ -15,6 +15,7 @@ from regress.gate.wording import (
     value_text,
 )
 from regress.reports import tables
+from regress.reports.html.changes import target_of
 from regress.reports.html.filters import link, rule_link, slice_name
 from regress.reports.html.plots import Axis, Gauge
 
@@ -31,7 +32,8 @@ def rules_context(run: Run) -> Context:
 
 
 def _rule(run: Run, outcome: RuleOutcome) -> Context:
-    notes = [] if outcome.name.startswith(outcome.metric) else [outcome.metric]
+    figure = "" if outcome.name.startswith(outcome.metric) else f"{outcome.metric} "
+    notes = []
     if outcome.value != outcome.value_without_waivers:
         notes.append(f"{value_text(outcome, outcome.value_without_waivers)} without waivers")
     if outcome.more_examples:
@@ -43,19 +45,20 @@ def _rule(run: Run, outcome: RuleOutcome) -> Context:
         "link": None if outcome.status == "pass" else rule_link(run, outcome),
         "value": value_text(outcome, outcome.value),
         "interval": rule_interval_text(outcome),
-        "limit": limit_text(outcome),
+        "limit": figure + limit_text(outcome),
         "notes": " · ".join(notes),
         "gauge": Gauge.on(axis, outcome.value or 0, outcome.interval, outcome.min, outcome.max),
     }
 
 
 def outcomes_context(run: Run) -> Context:
-    """The first metric at each level, which rules call `part` and `whole`."""
-    first_of_level: dict[str, str] = {}
-    for name, metric in run.result.metrics.items():
-        if metric.total:
-            first_of_level.setdefault(metric.level, name)
-    return {"bars": [_bar(name, run.result.metrics[name]) for name in first_of_level.values()]}
+    """One metric at each level: the first that blocks, or else the first."""
+    metrics = {name: metric for name, metric in run.result.metrics.items() if metric.total}
+    blocking = {target_of(outcome) for outcome in run.result.rules if outcome.blocks}
+    chosen: dict[str, str] = {}
+    for name in sorted(metrics, key=lambda name: (metrics[name].level, name not in blocking)):
+        chosen.setdefault(metrics[name].level, name)
+    return {"bars": [_bar(name, metrics[name]) for name in chosen.values()]}
 
 
 def _bar(name: str, metric: Metric) -> Context:
@@ -113,7 +116,7 @@ def _slices(slices: list[tuple[Slice, str]]) -> list[Context]:
             "metric": name,
             "link": link(show="broken", metric=name, slice=slice_name({one.field: [one.value]})),
             "broken": f"{metric.negative_flips:,}",
-            "total": f"{metric.total:,} {metric.noun}",
+            "total": f"{metric.total:,}",
             "change": percent(metric.delta, signed=True),
             "interval": interval_text(metric.intervals.get("delta"), signed=True),
             "gauge": Gauge.on(axis, metric.delta or 0, metric.intervals.get("delta"), 0, None),
@@ -124,7 +127,7 @@ def _slices(slices: list[tuple[Slice, str]]) -> list[Context]:
 
 def metrics_context(run: Run) -> Context:
     result = run.result
-    if result.waived is None:
-        return {"tables": [tables.metrics_table("", result.metrics, result.scores)]}
-    without = tables.metrics_table("Without waivers", result.metrics, result.scores)
-    return {"tables": [without, tables.metrics_table("With waivers", result.waived.metrics, result.waived.scores)]}
+    shown = [tables.metrics_table("Without waivers" if result.waived else "", result.metrics, result.scores)]
+    if result.waived:
+        shown.append(tables.metrics_table("With waivers", result.waived.metrics, result.waived.scores))
+    return {"tables": shown, "counts_spurious": run.flips.scorer.counts_spurious}

@@ -1,6 +1,7 @@
 // Light or dark, and paper.
 
 import { byId } from "./dom.js";
+import { finishPage } from "./list.js";
 
 export function startAppearance() {
   const root = document.documentElement;
@@ -12,8 +13,9 @@ export function startAppearance() {
     root.dataset.theme = dark ? "light" : "dark";
   });
 
-  // Nobody can open a disclosure on paper, and it must not hide a rule.
   addEventListener("beforeprint", () => {
+    finishPage();
+    // Nobody can open a disclosure on paper, and it must not hide a rule.
     const closed = document.querySelectorAll("#rules details:not([open]), .card details:not([open])");
     for (const details of closed) details.open = true;
     addEventListener("afterprint", () => closed.forEach((details) => details.removeAttribute("open")), { once: true });

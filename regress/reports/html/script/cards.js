@@ -17,12 +17,14 @@ export function card(example, width) {
   const { id, waiver } = example;
   const box = html("input", { type: "checkbox", "aria-label": `Mark ${id}` });
   box.checked = marked.has(id);
-  const badges = changesOf(example).map((change) =>
+  const changes = changesOf(example);
+  const required = changes.some(({ kind }) => kind === "required");
+  const badges = changes.map((change) =>
     tag(["fixed", "spurious"].includes(change.kind) ? change.kind : "broken", changeText(change)),
   );
   return html(
     "article",
-    { class: "card", tabindex: -1, "data-row": example.row },
+    { class: required ? "card required" : "card", tabindex: -1, "data-row": example.row },
     html(
       "header",
       {},

@@ -5,17 +5,37 @@ import { examples } from "./data.js";
 import { byId, html, number } from "./dom.js";
 
 const PAGE_SIZE = 15;
+const DRAWING_TIME = 3; // milliseconds
+const PAUSE = 20;
 
 export const list = { rows: [], first: 0, current: -1 };
 
 export const currentCard = () => byId("cards").querySelector("[aria-current]");
 
+let waiting = []; // the rows of this page that have no card yet
+let width = 0;
+let nextTurn;
+
+/** Long trees are slow to draw. So a few cards go in at a time, and the page is painted and takes keys in between. */
+function drawWaiting(milliseconds) {
+  const cards = byId("cards");
+  const deadline = performance.now() + milliseconds;
+  while (waiting.length && performance.now() <= deadline) cards.append(card(examples[waiting.shift()], width));
+  cards.setAttribute("aria-busy", waiting.length > 0);
+  clearTimeout(nextTurn);
+  if (waiting.length) nextTurn = setTimeout(drawWaiting, PAUSE, DRAWING_TIME);
+}
+
+export const finishPage = () => drawWaiting(Infinity);
+
 function drawPage(first) {
   const cards = byId("cards");
   const rows = list.rows.slice(first, first + PAGE_SIZE);
-  const width = cards.clientWidth;
   list.first = first;
-  cards.replaceChildren(...rows.map((row) => card(examples[row], width)));
+  waiting = [...rows];
+  width = cards.clientWidth;
+  cards.replaceChildren();
+  drawWaiting(DRAWING_TIME);
   if (!rows.length) {
     cards.append(
       html("p", { class: "empty" }, examples.length ? "No example matches these filters." : "No example flipped."),
@@ -35,6 +55,7 @@ export function showRows(rows) {
 export function setCurrent(place) {
   const first = place - (place % PAGE_SIZE);
   if (first !== list.first) drawPage(first);
+  finishPage();
   list.current = place;
   currentCard()?.removeAttribute("aria-current");
   byId("cards").children[place - first].setAttribute("aria-current", "true");

@@ -30,7 +30,7 @@ export function askForWaivers(chosen) {
   const earlier = data.waivers.map(({ waiver }) => waiver).filter(({ example }) => !ids.has(example));
   const refused = chosen.length - waivable.length;
   byId("waiver-summary").textContent = [
-    `${counted(waivable.length, "waiver")}, each for one exact wrong output.`,
+    `${counted(waivable.length, "example")} to waive. A waiver holds only for this exact wrong output.`,
     refused && `Left out: ${number(refused)} marked but must-pass, or no worse than before.`,
     earlier.length && `The file also keeps this run's ${counted(earlier.length, "other waiver")}.`,
   ]

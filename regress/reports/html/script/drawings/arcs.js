@@ -112,7 +112,11 @@ export const arcs = {
     const inOneRow = SIDES.length * (layout.width + NAME_WIDTH) <= room;
     const diagram = html(
       "div",
-      { class: `diagram scrolls ${inOneRow ? "in-one-row" : fits ? "shrunk" : "long"}`, dir: direction, tabindex: 0 },
+      {
+        class: `diagram scrolls ${inOneRow ? "in-one-row" : fits ? "shrunk" : "long"}`,
+        dir: fits ? "ltr" : direction,
+        tabindex: 0,
+      },
       frame(SIDES.map((side) => line(example, side, tree(drawing, side, layout)))),
     );
     if (!fits) diagramsInView.observe(diagram);

@@ -17,7 +17,7 @@ export function line(example, name, content, sign) {
       name,
       sign,
       confidence !== undefined &&
-        html("small", { title: "The model's confidence" }, `${Math.floor(1000 * confidence) / 10}% sure`),
+        html("small", { title: "The model's confidence", dir: "ltr" }, `${Math.floor(1000 * confidence) / 10}% sure`),
       example[`${name}Invalid`] && tag(name === "new" ? "broken" : "was-wrong", "invalid"),
     ),
     content,
