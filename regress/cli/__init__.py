@@ -23,6 +23,7 @@ COMMANDS = (
     "verify",
     "calibrate",
     "train",
+    "ensemble",
     "cache",
     "schema",
 )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from regress.tasks.data import Source
 from regress.tasks.scoring import Judgement
 
 _MANY, _LARGE_SHARE = 3, 0.2  # of a label's units
+_MAX_SUSPECTS = 100
 
 
 def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
@@ -67,27 +67,20 @@ def _renamed_label(
     """A label of gold's that the model never writes, and one that gold lacks, which it often writes there."""
     scorer, task = flips.scorer, TASKS[flips.suite.task]
     units = scorer.units[scorer.labelled_metric]
-    labels = units.labels or []
-    never_right = set(labels) - set(compress(labels, judgement.correct[scorer.labelled_metric].tolist()))
-    if not never_right:
+    if not units.labels:
         return None
-
+    labels, coded = units.coded_labels
+    never_right = np.bincount(coded[judgement.correct[scorer.labelled_metric]], minlength=len(labels)) == 0
+    accounted_for = {*mapped, *(part for label in labels for part in scorer.label_parts(label))}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()
-    suspect = np.fromiter(map(never_right.__contains__, labels), np.bool_, len(labels))
-    for _, label, answer in flips.answers_at(suspect, outputs):
+    for index, label, answer in flips.answers_at(never_right[coded], outputs):
         sizes.update(scorer.label_parts(label))
-        swaps.update(zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False))
-    candidates = [
-        (gold, other)
-        for (gold, other), count in swaps.most_common()
-        if count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or gold.casefold() == other.casefold()
-    ]
-    in_gold = {part for label in set(labels) for part in scorer.label_parts(label)}
-    if not (
-        candidates := [(gold, other) for gold, other in candidates if other not in in_gold and other not in mapped]
-    ):
-        return None
-    written = set(chain.from_iterable(map(task.labels_of, outputs)))
-    foreign = written.difference(*(task.labels_of(example.gold) for example in flips.suite.examples))
-    return next(((gold, other) for gold, other in candidates if gold not in written and other in foreign), None)
+        for gold, other in zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False):
+            if other not in accounted_for and other in task.labels_of(outputs[index]):
+                swaps[gold, other] += 1
+    for (gold, other), count in swaps.most_common(_MAX_SUSPECTS):
+        is_often = count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or gold.casefold() == other.casefold()
+        if is_often and other and not any(gold in task.labels_of(output) for output in outputs):
+            return gold, other
+    return None

@@ -112,12 +112,10 @@ class Slicer:
 
     @cached_property
     def _labelled(self) -> dict[str, Ints]:
-        labels = self._units.labels or []
-        codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-        coded = np.fromiter(map(codes.__getitem__, labels), np.min_scalar_type(len(codes)), len(labels))
+        labels, coded = self._units.coded_labels
         groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded))[:-1])
         pieces = defaultdict(list)
-        for label, units in zip(codes, groups, strict=True):
+        for label, units in zip(labels, groups, strict=True):
             for part in set(self._scorer.label_parts(label)):
                 pieces[part].append(units)
         return {label: np.sort(np.concatenate(pieces[label])) for label in sorted(pieces)}

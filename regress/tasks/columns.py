@@ -1,85 +1,122 @@
 """CoNLL column files: a token a line, and a blank line between sentences."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain, compress
 from pathlib import Path
-
-from msgspec import Struct
+from sys import intern
 
 from regress.errors import InputError
 from regress.tasks.data import Words
-from regress.tasks.lines import read_blocks
+from regress.tasks.lines import Blocks, read_blocks, split_grid
 from regress.tasks.metadata import field_name
 
 # `#` is also a token, so only these forms are comments, unless the file numbers its tokens.
 _COMMENT = re.compile(r"# +[\w. -]+=.*[^=].*|# +[\w. -]+ = ?|# (newdoc|newpar)|# id .*")
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+\t")
 _HEADER_NAMES = {"token", "tokens", "word", "words", "form"}, {"tag", "tags", "label", "labels", "ner", "ner_tags"}
+_MARKERS = ("#", "-DOCSTART-")
 _SAMPLE = 50
+_CONLLU_WIDTH = 10
 # Universal NER and CoNLL-U number their tokens, and do not have the tag last.
-_TAG_COLUMN_BY_WIDTH = {5: 2, 10: 3}
+_TAG_COLUMN_BY_WIDTH = {5: 2, _CONLLU_WIDTH: 3}
 
 
-class Columns(Struct, gc=False):
-    """One sentence."""
+@dataclass(frozen=True)
+class Sentences:
+    """A batch of a file's sentences."""
 
-    line: int
-    comments: list[str]
-    words: Words | None  # None in a file of tags alone
-    tags: Words
-    others: list[Words]  # the remaining columns
+    lines: list[int]
+    comments: list[Sequence[str]]
+    word_column: int | None  # None in a file of tags alone
+    tag_column: int
+    width: int
+    cells: list[str]  # as `split_grid` gives them
+    places: list[slice]  # each sentence's rows
+
+    def column(self, index: int, shared: bool = False) -> list[Words]:
+        """Each sentence's cells in a column. Cells that will be kept are better `shared` with their equals."""
+        cells = self.cells[index :: self.width + 1]
+        return list(map(tuple(map(intern, cells) if shared else cells).__getitem__, self.places))
 
 
-def read_columns(path: Path, chosen: Mapping[str, str], tag_role: str) -> Iterator[Columns]:
-    blocks = read_blocks(path)
-    sample = list(islice(blocks, _SAMPLE))
-    if sample and _is_header(sample[0][1][0]):
-        sample[0] = (sample[0][0] + 1, sample[0][1][1:])
-    sentences = [[line for line in lines if not line.startswith(("#", "-DOCSTART-"))] for _, lines in sample]
-    sentences = [[line for line in lines if not _NOT_A_WORD.match(line)] for lines in sentences if lines]
-    first = next(chain(*sentences), "#\tO")
-    split = _split_tabs if "\t" in first else _split_spaces
-    width = len(split(first))
-    numbered = width > 2 and all(
-        split(line)[0] in (str(place), str(place + 1)) for lines in sentences for place, line in enumerate(lines)
-    )
-    word_column = _chosen_column(path, chosen, "text", width, int(numbered))
+def read_columns(path: Path, chosen: Mapping[str, str], tag_role: str) -> Iterator[Sentences]:
+    batches = read_blocks(path)
+    if (first := next(batches, None)) is None:
+        return
+    if _is_header(first.texts[0].partition("\n")[0]):
+        _take_line(first, 0)
+    separator, width, numbered = _layout(first.texts[:_SAMPLE])
+    word_column = _chosen_column(path, chosen, "text", width, int(numbered)) if width > 1 else None
     usual = _TAG_COLUMN_BY_WIDTH.get(width, width - 1) if numbered else width - 1
     tag_column = _chosen_column(path, chosen, tag_role, width, usual)
 
-    comments: list[str] = []
-    for number, lines in chain(sample, blocks):
-        start = 0
-        while start < len(lines) and _is_preamble(lines[start], numbered):
-            start += 1
-        comments += lines[:start]
-        tokens = lines[start:]
-        if numbered and width == 10:
-            tokens = [line for line in tokens if not _NOT_A_WORD.match(line)]
-        if not tokens:
-            continue
-        rows = list(map(split, tokens))
-        if set(map(len, rows)) != {width}:
-            place = next(place for place, row in enumerate(rows) if len(row) != width)
-            problem = f"the line has {len(rows[place])} columns, but the first token's has {width}."
-            remedy = "Give each token its tag. If tokens hold spaces, separate the columns with tabs."
-            raise InputError(path, problem, remedy, number + start + place)
-        columns = list(zip(*rows, strict=True))
-        others = [column for place, column in enumerate(columns) if place not in (word_column, tag_column)]
-        yield Columns(
-            number + start, comments, columns[word_column] if width > 1 else None, columns[tag_column], others
-        )
-        comments = []
+    waiting: list[str] = []  # comments that a blank line parts from their sentence
+    for blocks in chain([first], batches):
+        comments: list[Sequence[str]] = [()] * len(blocks.texts)
+        for index, text in enumerate(blocks.texts):
+            if waiting or text.startswith(_MARKERS):
+                while _is_preamble(blocks.texts[index].partition("\n")[0].rstrip(), numbered):
+                    waiting.append(_take_line(blocks, index))
+                if blocks.sizes[index]:
+                    comments[index], waiting = waiting, []
+        if numbered and width == _CONLLU_WIDTH:
+            _drop_lines_that_are_not_words(blocks)
+        if any(blocks.sizes):
+            bounds = list(accumulate(filter(None, blocks.sizes), initial=0))
+            lines, comments = list(compress(blocks.lines, blocks.sizes)), list(compress(comments, blocks.sizes))
+            cells, places = _cells(path, blocks, separator, width), list(map(slice, bounds, bounds[1:]))
+            yield Sentences(lines, comments, word_column, tag_column, width, cells, places)
 
 
-def _split_tabs(line: str) -> list[str]:
-    return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
+def _take_line(blocks: Blocks, index: int) -> str:
+    line, _, blocks.texts[index] = blocks.texts[index].partition("\n")
+    blocks.lines[index] += 1
+    blocks.sizes[index] -= 1
+    return line
 
 
-def _split_spaces(line: str) -> list[str]:
-    cells = line.split(" ")  # not `split()`: a no-break space may be a token
-    return re.split("[ \t]+", line.strip(" \t")) if "" in cells or "\t" in line else cells
+def _drop_lines_that_are_not_words(blocks: Blocks) -> None:
+    for index, text in enumerate(blocks.texts):
+        words = [line for line in text.split("\n") if line and not _NOT_A_WORD.match(line)]
+        blocks.sizes[index], blocks.texts[index] = len(words), "\n".join(words)
+
+
+def _layout(blocks: list[str]) -> tuple[str, int, bool]:
+    """The separator, the number of columns, and whether the first of them numbers the tokens."""
+    sentences = [
+        [line for line in text.split("\n") if line and not line.startswith(_MARKERS) and not _NOT_A_WORD.match(line)]
+        for text in blocks
+    ]
+    first = next(chain(*sentences), "#\tO")
+    separator = "\t" if "\t" in first.rstrip() else " "
+    width = len(_split(first, separator))
+    places = ((place, _split(line, separator)[0]) for lines in sentences for place, line in enumerate(lines))
+    return separator, width, width > 2 and all(cell in (str(place), str(place + 1)) for place, cell in places)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == "\t":
+        return [cell.strip(" ") for cell in line.rstrip().split("\t")]
+    return re.split("[ \t]+", line.rstrip().lstrip(" \t"))  # not `split()`: a no-break space may be a token
+
+
+def _cells(path: Path, blocks: Blocks, separator: str, width: int) -> list[str]:
+    text = "\n".join(filter(None, blocks.texts))
+    is_tidy = (" " if separator == "\t" else "\t") not in text and "\xa0" not in text
+    if is_tidy and (cells := split_grid(text, sum(blocks.sizes), separator, width)) and all(cells):
+        return cells
+    cells = []
+    for first_line, block in compress(zip(blocks.lines, blocks.texts, strict=True), blocks.sizes):
+        for number, line in enumerate(block.split("\n"), first_line):
+            row = _split(line, separator)
+            if len(row) != width:
+                problem = f"the line has {len(row)} columns, but the first token's has {width}."
+                remedy = "Give each token its tag. If tokens hold spaces, separate the columns with tabs."
+                raise InputError(path, problem, remedy, number)
+            cells += [*row, "\n"]
+    return cells[:-1]
 
 
 def _is_header(line: str) -> bool:
@@ -88,9 +125,7 @@ def _is_header(line: str) -> bool:
 
 
 def _is_preamble(line: str, numbered: bool) -> bool:
-    if line.startswith("#"):
-        return numbered or bool(_COMMENT.fullmatch(line))
-    return line.startswith("-DOCSTART-")
+    return line.startswith(_MARKERS if numbered else "-DOCSTART-") or bool(_COMMENT.fullmatch(line))
 
 
 def _chosen_column(path: Path, chosen: Mapping[str, str], role: str, width: int, usual: int) -> int:

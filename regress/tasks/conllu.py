@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, repeat
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -11,9 +12,10 @@ from msgspec import Struct
 from regress.errors import InputError, quote
 from regress.tasks.data import NO_HEAD, Example, Sentence, Tree, Words
 from regress.tasks.limits import MAX_WORDS
-from regress.tasks.lines import read_blocks
+from regress.tasks.lines import read_blocks, split_grid
 
 ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
+_WIDTH = 10
 _NUMBERS = [str(number) for number in range(MAX_WORDS + 2)]
 _HEADS = {text: number for number, text in enumerate(_NUMBERS)}
 _RANGE = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
@@ -24,7 +26,7 @@ class Block(Struct, gc=False):
     """One sentence of a file."""
 
     line: int  # of its first line
-    lines: list[str]
+    text: str
     comments: list[str]
     words: Words
     upos: list[str]
@@ -33,40 +35,37 @@ class Block(Struct, gc=False):
 
     def line_of(self, word: int) -> int:
         """The line of a word, counted from 0."""
-        ids = [line.partition("\t")[0].strip() for line in self.lines]
+        ids = [line.partition("\t")[0].strip() for line in self.text.split("\n")]
         return self.line + ids.index(str(word + 1))
 
 
 def read_conllu(path: Path) -> Iterator[Block]:
-    pending: list[str] = []  # comments that a blank line parts from their sentence
-    for number, lines in read_blocks(path):
-        first_word = 0
-        while first_word < len(lines) and lines[first_word].startswith(("#", "\ufeff#")):
-            first_word += 1
-        comments, rows = pending + lines[:first_word], lines[first_word:]
-        pending = [] if rows else comments
+    comments: list[str] = []  # a blank line may part them from their sentence
+    for number, lines, text in chain.from_iterable(zip(*blocks, strict=True) for blocks in read_blocks(path)):
+        rows, count = text, lines
+        while rows.startswith(("#", "\ufeff#")):
+            comment, _, rows = rows.partition("\n")
+            comments.append(comment)
+            count -= 1
         if not rows:
             continue
         multiword_tokens: tuple[tuple[int, int, str], ...] = ()
-        cells, width = "\t".join(rows).split("\t"), rows[0].count("\t") + 1
-        if not _is_plain(cells, width, len(rows)):
-            cells, multiword_tokens = _word_cells(path, number + first_word, rows)
-            width = DEPREL + 1
-        heads = tuple([_HEADS.get(head, NO_HEAD) for head in cells[HEAD::width]])
+        cells, stride = split_grid(rows, count, "\t", _WIDTH), _WIDTH + 1
+        if cells is None or not _are_plain_words(cells, stride, rows):
+            first_row = number + lines - count
+            (cells, multiword_tokens), stride = _word_cells(path, first_row, rows.split("\n")), DEPREL + 1
+        heads = tuple(map(_HEADS.get, cells[HEAD::stride], repeat(NO_HEAD)))
         if max(heads) > len(heads):
             heads = tuple(NO_HEAD if head > len(heads) else head for head in heads)
-        tree = Tree(heads, tuple(map(intern, cells[DEPREL::width])))
-        yield Block(number, lines, comments, tuple(cells[FORM::width]), cells[UPOS::width], tree, multiword_tokens)
+        tree = Tree(heads, tuple(map(intern, cells[DEPREL::stride])))
+        yield Block(number, text, comments, tuple(cells[FORM::stride]), cells[UPOS::stride], tree, multiword_tokens)
+        comments = []
 
 
-def _is_plain(cells: list[str], width: int, count: int) -> bool:
-    """Whether every row is a word, with as many cells as the first and no stray spaces in its tag or arc."""
-    return (
-        width > DEPREL
-        and len(cells) == width * count
-        and cells[ID::width] == _NUMBERS[1 : count + 1]
-        and " " not in "".join(cells[UPOS::width] + cells[HEAD::width] + cells[DEPREL::width])
-    )
+def _are_plain_words(cells: list[str], stride: int, rows: str) -> bool:
+    """Whether every row is the next word, with no space that might have to be cut from a cell."""
+    ids = cells[ID::stride]
+    return " " not in rows and ids == _NUMBERS[1 : len(ids) + 1]
 
 
 def _word_cells(path: Path, line: int, rows: list[str]) -> tuple[list[str], tuple[tuple[int, int, str], ...]]:
@@ -74,7 +73,7 @@ def _word_cells(path: Path, line: int, rows: list[str]) -> tuple[list[str], tupl
     words: list[list[str]] = []
     tokens: list[tuple[int, int, str]] = []
     for number, row in enumerate(rows, line):
-        cells = [cell.strip(" ") for cell in row.split("\t")]
+        cells = [cell.strip(" ") for cell in row.rstrip().split("\t")]
         if cells[ID] != _NUMBERS[len(words) + 1]:
             if row.startswith("#") or _EMPTY_NODE.fullmatch(cells[ID]):
                 continue
@@ -86,7 +85,7 @@ def _word_cells(path: Path, line: int, rows: list[str]) -> tuple[list[str], tupl
                 continue
         width = len(words[0]) if words else len(cells)
         if len(cells) <= DEPREL or len(cells) != width:
-            problem = f"the line has {len(cells)} tab-separated columns, not {width if width > DEPREL else 10}."
+            problem = f"the line has {len(cells)} tab-separated columns, not {width if width > DEPREL else _WIDTH}."
             raise InputError(path, problem, "CoNLL-U separates columns with tabs, and has `_` in empty ones.", number)
         if cells[ID] != _NUMBERS[len(words) + 1]:
             problem = f"expected word {len(words) + 1}, but the id is {quote(cells[ID])}."

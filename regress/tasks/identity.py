@@ -1,7 +1,6 @@
 """Ids and hashes. They come from what an example holds, so that how its file was saved does not matter."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,12 +28,12 @@ def has_own_id(example: Example[Any, Any]) -> bool:
 def assign_ids(path: Path, examples: Sequence[Example[Any, Any]]) -> None:
     """Name each example that has no id after its input, so that adding or moving others does not rename it."""
     first_line: dict[str, int] = {}
-    copies: Counter[str] = Counter()
+    copies: dict[str, int] = {}
     for example in examples:
         if not example.id:
             name = _content_id(example)
-            copies[name] += 1
-            example.id = name if copies[name] == 1 else f"{name}-{copies[name]}"
+            copies[name] = copy = copies.get(name, 0) + 1
+            example.id = name if copy == 1 else f"{name}-{copy}"
         if example.id in first_line:
             problem = f"the id {quote(example.id)} is repeated (first on line {first_line[example.id]})."
             raise InputError(path, problem, "Give each example its own id, or remove the ids.", example.line)

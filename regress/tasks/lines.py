@@ -1,10 +1,10 @@
 """Text files as lines, and as blocks of lines between blank ones."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 from regress.errors import InputError
 from regress.files import reading
@@ -12,27 +12,31 @@ from regress.tasks.data import Metadata
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
 from regress.tasks.metadata import add_field
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16
+_BLANK_TOP = re.compile(r"(?:[^\S\n]*+\n)*+")
+_GAP = re.compile(r"(\n(?:[^\S\n]*+\n)++)")
 _COMMENT = re.compile(r"#+\s*([^=\t]+?)\s*=(.*)")
+
+
+def _read_chunks(path: Path, limit: int | None) -> Iterator[str]:
+    """The file in large pieces of whole lines, each with its line feed."""
+    if path.is_fifo():  # readers look at a file's top first, and a pipe would lose those lines
+        raise InputError(path, "this is a pipe, which can be read only once.", "Save it to a file first.")
+    count = 0
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        while chunk := file.read(_CHUNK):
+            chunk += file.readline(limit + 1 if limit else -1)
+            count += chunk.count("\n") + (not chunk.endswith("\n"))
+            # A chunk is shorter than the limit, so only the line that was read to its end can be too long.
+            if limit and len(chunk.removesuffix("\n").rpartition("\n")[2]) > limit:
+                problem = f"the line is longer than the limit of {limit:,} characters."
+                raise InputError(path, problem, "Check that this is the right file, one record a line.", count)
+            yield chunk if chunk.endswith("\n") else f"{chunk}\n"
 
 
 def read_lines(path: Path, limit: int | None = MAX_LINE_LENGTH) -> Iterator[str]:
     """Each line without its end. U+0085, U+2028 and their like are text, not line ends."""
-    if path.is_fifo():  # readers look at a file's top first, and a pipe would lose those lines
-        raise InputError(path, "this is a pipe, which can be read only once.", "Save it to a file first.")
-    unfinished, count = "", 0
-    with reading(path), path.open(encoding="utf-8-sig") as file:
-        for chunk in iter(partial(file.read, _CHUNK), ""):
-            lines = (unfinished + chunk).split("\n")
-            # A chunk is shorter than the limit, so only the line that began before it can be too long.
-            if limit and len(lines[0]) > limit:
-                problem = f"the line is longer than the limit of {limit:,} characters."
-                raise InputError(path, problem, "Check that this is the right file, one record a line.", count + 1)
-            unfinished = lines.pop()
-            count += len(lines)
-            yield from lines
-    if unfinished:
-        yield unfinished
+    return chain.from_iterable(chunk[:-1].split("\n") for chunk in _read_chunks(path, limit))
 
 
 def first_lines(path: Path, count: int) -> list[str]:
@@ -40,15 +44,39 @@ def first_lines(path: Path, count: int) -> list[str]:
     return list(islice(filter(str.strip, read_lines(path)), count))
 
 
-def read_blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each run of lines that are not blank, with the number of its first line. Trailing blanks are cut off."""
-    number = 1
-    for has_text, run in groupby(map(str.rstrip, read_lines(path)), bool):
-        lines = list(islice(run, MAX_WORDS + 1 if has_text else None))
-        if has_text:
-            check_length(path, number, len(lines))
-            yield number, lines
-        number += len(lines)
+class Blocks(NamedTuple):
+    """Some runs of lines that are not blank. They come in batches, so that readers can work on many in one call."""
+
+    lines: list[int]  # the number of each one's first line
+    sizes: list[int]  # how many lines each has
+    texts: list[str]
+
+
+def read_blocks(path: Path) -> Iterator[Blocks]:
+    number, unfinished = 1, ""
+    for chunk in chain(_read_chunks(path, MAX_LINE_LENGTH), ["\n"]):
+        text = unfinished + chunk
+        blank_top = _BLANK_TOP.match(text)
+        assert blank_top is not None
+        *pieces, unfinished = _GAP.split(text[blank_top.end() :])  # a block, the gap after it, a block, ...
+        breaks = list(map(str.count, pieces, repeat("\n")))
+        starts = list(accumulate(breaks, initial=number + blank_top[0].count("\n")))
+        number, sizes = starts[-1], [count + 1 for count in breaks[::2]]
+        longest, line = max(zip([*sizes, unfinished.count("\n")], starts[::2], strict=True))
+        check_length(path, line, longest)
+        if pieces:
+            yield Blocks(starts[:-1:2], sizes, pieces[::2])
+
+
+def split_grid(block: str, rows: int, separator: str, width: int) -> list[str] | None:
+    """A block's cells, such that `cells[column :: width + 1]` is a column. None unless each row has `width`.
+
+    One split for the whole text is several times faster than one for each line. The line feeds stay as cells
+    between the rows, where they show that no row is short or long.
+    """
+    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
+    fits = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
+    return cells if fits else None
 
 
 def check_length(path: Path, line: int, words: int, limit: int = MAX_WORDS) -> None:
@@ -63,7 +91,7 @@ class Comments:
     def __init__(self) -> None:
         self._document = ""
 
-    def read(self, lines: list[str]) -> tuple[str, Metadata]:
+    def read(self, lines: Sequence[str]) -> tuple[str, Metadata]:
         """The sentence's id, or an empty one, and its metadata."""
         sentence_id = ""
         meta: Metadata = {}

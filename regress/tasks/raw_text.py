@@ -5,12 +5,13 @@ characters of their own, partners are the longest common subsequence of forms. T
 CoNLL 2018 shared task.
 """
 
-from bisect import bisect_right
+import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count, repeat
 from pathlib import Path
-from typing import NamedTuple
 
+from msgspec import Struct
 from rapidfuzz.distance import Prefix
 
 from regress.errors import InputError, quote
@@ -19,10 +20,12 @@ from regress.tasks.data import NO_HEAD, Example, Sentence, Tree
 from regress.tasks.pairing import PREDICT_AGAIN, Record
 from regress.tasks.trees import Forest
 
+_SPACE = re.compile(r"\s")
+
 Gold = Example[Sentence, Tree]
 
 
-class Word(NamedTuple):
+class Word(Struct, gc=False):
     start: int
     end: int
     form: str
@@ -38,20 +41,23 @@ class Stretch:
         self.text = ""
         self.words: list[Word] = []
         self.sentences = 0
+        self.sentence_ends: list[int] = []
 
     def add(self, sentence: Sentence | Block) -> None:
-        tokens = {first - 1: (last, form) for first, last, form in sentence.multiword_tokens}
-        index, start, pieces = 0, len(self.text), []
-        while index < len(sentence.words):
-            last, form = tokens.get(index) or (index + 1, sentence.words[index])
-            pieces.append("".join(form.split()))
-            end = start + len(pieces[-1])
-            for member in range(index, last):
-                word = "".join(sentence.words[member].split()).lower()
-                self.words.append(Word(start, end, word, index in tokens, self.sentences, member))
-            index, start = last, end
+        pieces = list(sentence.words)
+        for first, last, form in sentence.multiword_tokens:
+            pieces[first - 1 : last] = [form] + [""] * (last - first)
+        if _SPACE.search("".join(pieces)):
+            pieces = ["".join(piece.split()) for piece in pieces]
+        bounds = list(accumulate(map(len, pieces), initial=len(self.text)))
+        words = list(map(Word, bounds, bounds[1:], sentence.words, repeat(False), repeat(self.sentences), count()))
+        for first, last, _ in sentence.multiword_tokens:
+            for word in words[first - 1 : last]:
+                word.start, word.in_token = bounds[first - 1], True
+        self.words += words
         self.text += "".join(pieces)
         self.sentences += 1
+        self.sentence_ends.append(len(self.text))
 
 
 def align(path: Path, blocks: Iterator[Block], examples: Sequence[Gold]) -> list[Record]:
@@ -111,20 +117,21 @@ def _shared_stretch(
 
 
 def _project(examples: Sequence[Gold], blocks: list[Block], gold: Stretch, system: Stretch) -> list[Tree]:
-    partner = {(word.sentence, word.place): match for match, word in _partners(gold.words, system.words)}
+    partners: list[list[Word | None]] = [[None] * len(block.words) for block in blocks]
+    for ours, theirs in _partners(gold.words, system.words):
+        partners[theirs.sentence][theirs.place] = ours
     heads = [[NO_HEAD] * len(example.input.words) for example in examples]
     labels = [["_"] * len(example.input.words) for example in examples]
-    for (sentence, index), word in partner.items():
-        tree = blocks[sentence].tree
-        head = partner.get((sentence, tree.heads[index] - 1))
-        labels[word.sentence][word.place] = tree.labels[index]
-        if tree.heads[index] == 0:
-            heads[word.sentence][word.place] = 0
-        elif head and head.sentence == word.sentence:
-            heads[word.sentence][word.place] = head.place + 1
+    for block, words in zip(blocks, partners, strict=True):
+        for word, head, label in zip(words, block.tree.heads, block.tree.labels, strict=True):
+            if word is not None:
+                labels[word.sentence][word.place] = label
+                if head == 0:
+                    heads[word.sentence][word.place] = 0
+                elif head > 0 and (parent := words[head - 1]) and parent.sentence == word.sentence:
+                    heads[word.sentence][word.place] = parent.place + 1
     own_starts = [word.start for word in system.words]
-    gold_ends = {word.sentence: word.end for word in gold.words}
-    own_counts = [bisect_right(own_starts, end - 1) for end in gold_ends.values()]
+    own_counts = [bisect_left(own_starts, end) for end in gold.sentence_ends]
     own_counts[-1] = len(own_starts)
     return [
         Tree(tuple(tree_heads), tuple(tree_labels), surplus_words=until - before - len(tree_heads))
@@ -140,7 +147,7 @@ def _partners(gold: list[Word], system: list[Word]) -> Iterator[tuple[Word, Word
             gold_range, system_range = _token_region(gold, system, in_gold, in_system)
             yield from _common_forms(gold[gold_range], system[system_range])
             in_gold, in_system = gold_range.stop, system_range.stop
-        elif (ours.start, ours.end) == (theirs.start, theirs.end):
+        elif ours.start == theirs.start and ours.end == theirs.end:
             yield ours, theirs
             in_gold, in_system = in_gold + 1, in_system + 1
         elif ours.start <= theirs.start:
@@ -166,16 +173,20 @@ def _token_region(gold: list[Word], system: list[Word], in_gold: int, in_system:
         stops[side] += 1
 
 
+def _same_form(first: Word, second: Word) -> bool:
+    return first.form.lower().split() == second.form.lower().split()
+
+
 def _common_forms(gold: list[Word], system: list[Word]) -> Iterator[tuple[Word, Word]]:
     # longest[row][column] is the length of the longest common subsequence of gold[row:] and system[column:].
     longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
     for row in reversed(range(len(gold))):
         for column in reversed(range(len(system))):
-            paired = longest[row + 1][column + 1] + (gold[row].form == system[column].form)
+            paired = longest[row + 1][column + 1] + _same_form(gold[row], system[column])
             longest[row][column] = max(paired, longest[row + 1][column], longest[row][column + 1])
     row = column = 0
     while row < len(gold) and column < len(system):
-        if gold[row].form == system[column].form:
+        if _same_form(gold[row], system[column]):
             yield gold[row], system[column]
             row, column = row + 1, column + 1
         elif longest[row][column] == longest[row + 1][column]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +30,13 @@ class Units:
     @classmethod
     def whole(cls, noun: str, examples: int, labels: list[str] | None = None) -> "Units":
         return cls("whole", noun, np.ones(examples, dtype=np.int64), labels)
+
+    @cached_property
+    def coded_labels(self) -> tuple[list[str], NDArray[np.unsignedinteger[Any]]]:
+        """The distinct labels, and for each unit its label's place among them."""
+        labels = self.labels or []
+        codes = {label: code for code, label in enumerate(sorted(set(labels)))}
+        return list(codes), np.fromiter(map(codes.__getitem__, labels), np.min_scalar_type(len(codes)), len(labels))
 
     def per_example(self, flags: Bools) -> Ints:
         """How many of each example's units are flagged."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import repeat
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -38,6 +38,8 @@ def entities(tags: Words) -> list[Span] | None:
     """As conlleval reads them: `I` after `O` or after another type opens an entity. None if a tag is malformed."""
     found: list[Span] = []
     open_until = -1
+    if tags.count(OUTSIDE) == len(tags):
+        return found
     for index, tag in enumerate(tags):
         if tag == OUTSIDE:
             continue
@@ -50,9 +52,12 @@ def entities(tags: Words) -> list[Span] | None:
     return found
 
 
-def marks_entities(examples: Examples) -> bool:
+def _tags_in(examples: Examples) -> set[str]:
+    return set().union(*(example.gold for example in examples))
+
+
+def _marks_entities(tags: set[str]) -> bool:
     """Whether gold is in a span scheme. A few part-of-speech tags look like one (`L`, `S`, `U_X`); most do not."""
-    tags = set(chain.from_iterable(example.gold for example in examples))
     return all(map(split_tag, tags)) or (OUTSIDE in tags and any(tag.startswith(("B-", "I-")) for tag in tags))
 
 
@@ -67,14 +72,15 @@ class Tagging(Task):
 
     def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
         examples = list((self._json_gold if is_json_lines(path) else _column_gold)(path, options))
-        if marks_entities(examples):
-            for example in examples:
+        tags = _tags_in(examples)
+        if _marks_entities(tags):
+            for example in () if all(map(split_tag, tags)) else examples:
                 if not all(map(split_tag, example.gold)):
                     place = [split_tag(tag) for tag in example.gold].index(None)
                     problem = f"the tag {quote(example.gold[place])} does not fit the file's BIO scheme."
                     line = example.line + (0 if is_json_lines(path) else place)
                     raise InputError(path, problem, "Write `O`, or a prefix and a type, such as `B-PER`.", line)
-        elif all(tag.lstrip("-").isdecimal() for example in examples for tag in example.gold):
+        elif tags and all(tag.lstrip("-").isdecimal() for tag in tags):
             problem = "the tags are numbers, so it is not known where entities begin and end."
             raise InputError(path, problem, "Write their names, such as `B-PER`.", examples[0].line)
         return examples
@@ -113,7 +119,7 @@ class Tagging(Task):
         return "".join(lines)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
-        return EntityScorer(suite) if marks_entities(suite.examples) else TokenScorer(suite)
+        return EntityScorer(suite) if _marks_entities(_tags_in(suite.examples)) else TokenScorer(suite)
 
     def labels_of(self, output: Words) -> Iterable[str]:
         return ((split_tag(tag) or ("", tag))[1] or tag for tag in output)
@@ -131,26 +137,28 @@ class Tagging(Task):
 
 def _column_gold(path: Path, options: ReadOptions) -> Iterator[Example[Words, Words]]:
     comments = Comments()
-    for sentence in read_columns(path, options.columns, "label"):
-        if sentence.words is None:
-            raise InputError(path, "there is only one column.", "Gold needs each token and its tag.", sentence.line)
-        sentence_id, meta = comments.read(sentence.comments)
-        words, tags = tuple(map(intern, sentence.words)), tuple(map(intern, sentence.tags))
-        yield Example(sentence_id, words, tags, meta, sentence.line)
+    for batch in read_columns(path, options.columns, "label"):
+        if batch.word_column is None:
+            raise InputError(path, "there is only one column.", "Gold needs each token and its tag.", batch.lines[0])
+        ids, metadata = zip(*map(comments.read, batch.comments), strict=True)
+        words, tags = (batch.column(index, shared=True) for index in (batch.word_column, batch.tag_column))
+        yield from map(Example, ids, words, tags, metadata, batch.lines)
 
 
 def _column_records(path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
     records: list[Record] = []
     repeats_gold, tags_elsewhere = "prediction" not in options.columns, False
-    for place, sentence in enumerate(read_columns(path, options.columns, "prediction")):
-        example = examples[min(place, len(examples) - 1)]
-        # Share gold's words where they are the same, so that a large file is not held twice.
-        words = example.input if sentence.words == example.input else sentence.words
-        records.append(Record(sentence.line, tuple(map(intern, sentence.tags)), words=words))
-        repeats_gold = repeats_gold and sentence.tags == example.gold
+    for batch in read_columns(path, options.columns, "prediction"):
+        expected = examples[len(records) : len(records) + len(batch.lines)]
+        tags = batch.column(batch.tag_column)
+        words = None if batch.word_column is None else batch.column(batch.word_column)
+        checked = words is None or words == [example.input for example in expected]  # so they need not be kept
+        records += map(Record, batch.lines, tags, repeat(""), repeat(None) if checked else words or ())
+        repeats_gold = repeats_gold and tags == [example.gold for example in expected]
         if repeats_gold:
-            named = set(example.gold) - {OUTSIDE}
-            tags_elsewhere |= any(column != example.gold and named.intersection(column) for column in sentence.others)
+            named = set().union(*tags) - {OUTSIDE}
+            others = (batch.column(index) for index in range(batch.width) if index != batch.word_column)
+            tags_elsewhere |= any(column != tags and named & set().union(*column) for column in others)
     if repeats_gold and tags_elsewhere:
         problem = "the tag column repeats gold on every token, and another column also holds tags."
         raise InputError(path, problem, "Say which holds the outputs with --column prediction=NUMBER.")

@@ -169,3 +169,15 @@ def test_an_overlong_line_is_refused(task):
     name, text = gold_file(task, Random(0))
     with pytest.raises(RegressError, match=r"line \d+: the line is longer than the limit"):
         load_suite(write(name, text + "x" * 1_300_000), ReadOptions(task=task))
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 64])
+def test_where_a_file_is_cut_into_chunks_does_not_matter(task, chunk, monkeypatch):
+    suite, _ = make_suite(task, 0)
+    write(suite.path, "\n \n" + suite.path.read_text().replace("\n\n", "\n\n\t\n\n"))
+    whole = load_suite(suite.path).examples
+    monkeypatch.setattr("regress.tasks.lines._CHUNK", chunk)
+    assert load_suite(suite.path).examples == whole
+    lines = suite.path.read_text().split("\n")
+    assert all(lines[one.line - 1].strip() for one in whole)
+    assert task in ("semantic", "classification", "text") or all(not lines[one.line - 2].strip() for one in whole)

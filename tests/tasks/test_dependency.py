@@ -1,4 +1,5 @@
 import io
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -26,7 +27,7 @@ def compare(new, gold=GOLD, **options):
 def segmented(random, text, cuts):
     """The text cut into tokens and sentences, keeping most of `cuts`. Some tokens are made multiword."""
     points = sorted({cut for cut in cuts if random.random() < 0.9} | {random.randrange(1, len(text)), 0, len(text)})
-    tokens = [text[start:end] for start, end in zip(points, points[1:], strict=False)]
+    tokens = [text[start:end] for start, end in pairwise(points)]
     blocks = []
     while tokens:
         size = random.randint(1, 5)
