@@ -11,7 +11,9 @@ from typing import Any
 
 from regress import files
 from regress.errors import RegressError
+from regress.models import int8
 from regress.models.protocols import Answer, Profile, StagedModel
+from regress.models.users_outputs import checked_output
 from regress.running.devices import choose_device, describe
 
 
@@ -38,7 +40,7 @@ def declared_fingerprint(name: str, source: str) -> list[str] | None:
     return [name, str(declared), files.hash_file(Path(module_file)) if module_file else ""]
 
 
-def from_factory(name: str, source: str, device_name: str) -> "UsersModel":
+def from_factory(name: str, source: str, device_name: str, task: str | None) -> "UsersModel":
     factory = import_factory(name)
     device = choose_device(device_name) if "device" in inspect.signature(factory).parameters else None
     with _users_code(f"The factory `{name}`, given {source},"):
@@ -48,7 +50,7 @@ def from_factory(name: str, source: str, device_name: str) -> "UsersModel":
             f"The factory `{name}` returned a `{type(made).__name__}`, which has no `predict` method.\n"
             "Return an object with `predict(inputs)`, or that function itself."
         )
-    profile = Profile(kind="factory", device=describe(device) if device else None)
+    profile = Profile(kind="factory", tasks=(task,) if task else (), device=describe(device) if device else None)
     return UsersModel(getattr(made, "predict", made), profile)
 
 
@@ -70,13 +72,13 @@ class UsersModel(StagedModel):
                 f"The model's `predict` gave {len(outputs)} outputs for {len(prepared)} inputs.\n"
                 "It must give one output for each input, in order."
             )
+        for task in self.profile.tasks:  # `regress.load` may not know it
+            outputs = [checked_output(task, *pair) for pair in zip(prepared, outputs, strict=True)]
         return [Answer(output) for output in outputs]
 
     def _run_and_inspect(self, inputs: Sequence[Any]) -> list[Answer[Any]]:
         """Watch which torch modules the first batch goes through, wherever the user's code keeps them."""
         from torch import nn
-
-        from regress.models.int8 import NOTE, is_dynamic_int8
 
         seen: set[nn.Module] = set()
         self.inspected = True
@@ -86,10 +88,10 @@ class UsersModel(StagedModel):
             raise RegressError(
                 "The model is in training mode, so dropout makes its predictions random.\nCall `.eval()` on it."
             )
-        if not any(map(is_dynamic_int8, seen)):
+        if not any(map(int8.is_dynamic_int8, seen)):
             return answers
         self.one_at_a_time = True
-        self.profile.notes.append(NOTE)
+        self.profile.notes.append(int8.NOTE)
         return self.run(inputs)
 
 

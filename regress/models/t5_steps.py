@@ -43,9 +43,7 @@ class T5Steps:
 
         blocks = self.network.decoder.block
         shape = (len(blocks), 2, len(self.rows), self.heads)
-        self.source = states.new_empty(*shape, lengths[0], self.head_width)
-        for start in range(0, len(lengths), self.band):  # what lies beyond a band's width is never touched
-            self.source[:, :, start : start + self.band, :, : lengths[start]] = 0.0
+        self.source = states.new_zeros(*shape, lengths[0], self.head_width)  # a mask would not hide a stray NaN
         for block, cache in zip(blocks, self.source, strict=True):
             for project, part in zip(
                 (block.layer[1].EncDecAttention.k, block.layer[1].EncDecAttention.v), cache, strict=True

@@ -1,7 +1,9 @@
 """From a located source to a model that runs. Each loader is imported only when it is needed."""
 
+import gc
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from typing import Any
@@ -24,7 +26,7 @@ from regress.tasks.options import TaskName
 def load(path: str | PathLike[str], *, task: TaskName | None = None, **options: Any) -> "Model":
     """Load a checkpoint, a Hugging Face folder or hub name, or any other model. `options` are `ModelOptions`.
 
-    `task` is needed only for a state dict whose base model has no head.
+    `task` is needed for a state dict whose base model has no head. It also has a factory's outputs checked.
     """
     for name in options.keys() - set(ModelOptions.__struct_fields__):
         raise RegressError(f"`load` has no option `{name}`.\n{suggest(name, ModelOptions.__struct_fields__)}")
@@ -68,7 +70,8 @@ class Model:
 
 
 def open_model(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
-    model = _open(location, options, task)
+    with _collector_paused():
+        model = _open(location, options, task)
     if task and model.profile.tasks and task not in model.profile.tasks:
         raise InputError(
             location.name,
@@ -87,11 +90,23 @@ def open_model(location: Location, options: ModelOptions, task: str | None) -> S
     return model
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing torch and transformers makes little garbage, and looking for it takes a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _open(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
     if location.predictor is not None:
-        return UsersModel(location.predictor.predict, Profile(kind="object"))
+        return UsersModel(location.predictor.predict, Profile(kind="object", tasks=(task,) if task else ()))
     if location.kind == "factory":
-        return from_factory(str(options.factory), location.name, options.device)
+        return from_factory(str(options.factory), location.name, options.device, task)
     if location.kind == "predictions":
         raise InputError(location.name, "this is not a model file.", "Name a checkpoint, a folder or a hub model.")
     if location.kind == "onnx" and location.base:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from regress import files
-from regress.errors import InputError, RegressError, quote
+from regress.errors import InputError, RegressError
 from regress.models.factory import declared_fingerprint
 from regress.models.protocols import Answer, Profile, StagedModel
 from regress.running import writable
@@ -20,17 +20,14 @@ from regress.running.runner import plan_for, run_batches
 from regress.running.sources import Location
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
-from regress.tasks.metadata import as_text
 
 
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
-    """The outputs carry the model's own labels. The model is gone from memory when this returns."""
+    """The outputs carry the model's own labels."""
     job = _Job(location, options, suite)
     content_hash, device = location.hash, expected_device(options.device)
     finished = job.from_cache(device)
     profile, answers, notes = finished or job.from_model(device)
-    if not finished:
-        gc.collect()  # a torch module is freed only by the cycle collector
 
     answer_to = dict(zip(job.inputs, answers, strict=True))
     answers = [answer_to[example.input] for example in suite.examples]
@@ -67,8 +64,8 @@ class _Job:
         self.suite = suite
         self.stamps = location.stamps()
         self.inputs = list(dict.fromkeys(suite.inputs))  # a repeated input runs once
-        self.output_type = TASKS[suite.task].output_type
-        self.answers_type: Any = list[Answer[self.output_type]]  # type: ignore[name-defined]
+        output_type = TASKS[suite.task].output_type
+        self.answers_type: Any = list[Answer[output_type]]  # type: ignore[valid-type]
 
     def from_cache(self, device: str) -> _Finished | None:
         entry = self._entry(device)
@@ -79,6 +76,7 @@ class _Job:
         return None if notes is None else (profile, answers, notes)
 
     def from_model(self, device: str) -> _Finished:
+        gc.collect()  # so that the other side's model, which holds cycles, is gone before this one loads
         model = open_model(self.location, self.options, self.suite.task)
         entry = self._entry(model.profile.device or device)
         notes = self._check_writable(entry, model) if model.profile.writes_text else []
@@ -137,37 +135,9 @@ class _Job:
         done = len(self.inputs) - sum(map(len, batches))
         title = " on ".join(filter(None, [self.location.name, model.profile.device]))
         with progress(title, len(self.inputs), done) as advance:
-            for number, batch, answers in zip(waiting, batches, run_batches(model, batches), strict=True):
-                for item, answer in zip(batch, answers, strict=True):
-                    answer.output = self._checked(item, answer.output)
+            for number, answers in zip(waiting, run_batches(model, batches), strict=True):
                 results[number] = answers
                 entry.write(f"batch-{number}", answers)
-                advance(len(batch))
+                advance(len(answers))
         placed = dict(zip(chain(*plan), chain(*results), strict=True))
         return [placed[index] for index in range(len(self.inputs))]
-
-    def _checked(self, item: Any, output: Any) -> Any:
-        """The output as the task's own type. A user's model may give lists, dicts, arrays, and numbers as labels."""
-        try:
-            plain = msgspec.to_builtins(output, enc_hook=lambda array: array.tolist())
-            output = msgspec.convert(plain if self.suite.task == "dependency" else _as_text(plain), self.output_type)
-        except (msgspec.ValidationError, AttributeError, TypeError) as error:
-            raise RegressError(
-                f"the output {quote(repr(output))} is not one for the {self.suite.task} task ({error}).\n"
-                "docs/models.md lists what `predict` must give for each task."
-            ) from None
-        if self.suite.task in ("dependency", "tagging"):
-            words = getattr(item, "words", item)
-            for row in (output.heads, output.labels) if self.suite.task == "dependency" else (output,):
-                if len(row) != len(words):
-                    raise RegressError(
-                        f"the output for {quote(' '.join(words))} covers {len(row)} words, not {len(words)}.\n"
-                        "`predict` must keep the words that it is given."
-                    )
-        return output
-
-
-def _as_text(label: Any) -> Any:
-    if isinstance(label, list | tuple):
-        return [_as_text(part) for part in label]
-    return as_text(label) if isinstance(label, int) else label

@@ -19,7 +19,7 @@ def load(network, folder, **options):
 
 
 def endless(family):
-    """It never writes an end token, nor another special one, so each token is a piece of its output."""
+    """It never writes an end token, nor another special one."""
     network = tiny.writer(family, tie_word_embeddings=False)
     network.generation_config.eos_token_id = tiny.END
     network.lm_head.weight.data[: tiny.START + 1] = 0
@@ -27,7 +27,7 @@ def endless(family):
 
 
 def count_pieces(text):
-    return len(tiny.tokenizer("gpt2")(text.removeprefix("##")).input_ids)
+    return len(tiny.tokenizer("gpt2")(text).input_ids)
 
 
 @pytest.mark.parametrize("family", STEPS)
@@ -44,6 +44,7 @@ def test_greedy_decoding_matches_generate(family, tmp_path):
 def test_t5_matches_generate_across_bands_chunks_and_a_grown_cache(tmp_path, monkeypatch):
     for name, size in {"CPU_BAND_ROWS": 3, "CPU_ENCODER_TOKENS": 20, "FIRST_CAPACITY": 2}.items():
         monkeypatch.setattr(f"regress.models.t5_steps.{name}", size)
+    monkeypatch.setattr(torch.Tensor, "new_empty", lambda self, *shape: self.new_full(shape, torch.nan))
     network = tiny.writer("t5", feed_forward_proj="gated-gelu", tie_word_embeddings=False)
     model = load(network, tmp_path)
 
