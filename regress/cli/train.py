@@ -15,9 +15,14 @@ def _a_number(ctx: click.Context, param: click.Parameter, value: float) -> float
 
 
 @click.command("train")
-@click.option("--arch", type=click.Choice(["biaffine"]), required=True, help="The model family.")
-@click.option("--train", "train_path", type=PATH, required=True, help="Gold CoNLL-U to learn from.")
-@click.option("--dev", "dev_path", type=PATH, required=True, help="Gold CoNLL-U that chooses the best epoch.")
+@click.option(
+    "--arch",
+    type=click.Choice(["biaffine", "stackptr", "seq2seq"]),
+    required=True,
+    help="biaffine and stackptr parse dependencies; seq2seq writes trees of intents and slots.",
+)
+@click.option("--train", "train_path", type=PATH, required=True, help="Gold data to learn from.")
+@click.option("--dev", "dev_path", type=PATH, required=True, help="Gold data that chooses the best epoch.")
 @click.option("-o", "--output", type=PATH, required=True, help="The checkpoint to write.")
 @click.option(
     "--preset",
@@ -41,6 +46,10 @@ def _a_number(ctx: click.Context, param: click.Parameter, value: float) -> float
     help="Train on this share of the sentences, drawn at random.",
 )
 @click.option("--epochs", type=click.IntRange(min=1), help="Passes over the data. By default, the preset's.")
+@click.option("--encoder", metavar="NAME_OR_DIR", help="A pretrained Hugging Face encoder to build on.")
+@click.option(
+    "--teacher", metavar="MODEL", help="Learn this model's outputs, or a file of predictions, instead of gold."
+)
 @click.option("--device", default="auto", metavar="DEVICE", help="auto (the default), cpu, cuda, cuda:N or mps.")
 def command(
     arch: str,
@@ -51,9 +60,11 @@ def command(
     seed: int,
     fraction: float,
     epochs: int | None,
+    encoder: str | None,
+    teacher: str | None,
     device: str,
 ) -> int:
-    """Train a parser and write it as one self-contained file."""
+    """Train a parser and write it as one self-contained file. After a kill, the same command resumes."""
     from regress.training.presets import PRESETS
     from regress.training.progress import describe_scores
     from regress.training.train import train
@@ -68,6 +79,8 @@ def command(
         fraction=fraction,
         epochs=epochs,
         device=device,
+        encoder=encoder,
+        teacher=teacher,
     )
     click.echo(f"Wrote {output}: epoch {best.number}, dev {describe_scores(best.dev_scores)}.")
     return 0

@@ -13,19 +13,19 @@ import torch
 
 from regress.errors import InputError
 from regress.files import reading
-from regress.models.biaffine import BiaffineConfig, BiaffineParser
-from regress.models.protocols import BatchModel
+from regress.models.ensemble import FAMILIES, Ensemble
+from regress.models.family import OwnModel
 
 FORMAT_KEY = "regress_format"
 FORMAT = 1
-ARCHITECTURES = {"biaffine": (BiaffineParser, BiaffineConfig)}
+ARCHITECTURES: dict[str, type[OwnModel]] = {**FAMILIES, Ensemble.arch: Ensemble}
 
 _LFS_POINTER = b"version https://git-lfs"
 _COPY_AGAIN = "Copy or download it again, or train the model again."
 _UPGRADE = "Upgrade with `pip install --upgrade regress-gate`."
 
 
-def write_checkpoint(file: BinaryIO, arch: str, model: BiaffineParser, training: dict[str, Any]) -> None:
+def write_checkpoint(file: BinaryIO, arch: str, model: OwnModel, training: dict[str, Any]) -> None:
     """`training` is plain data that records how the model was made. Loading does not depend on it."""
     payload = {
         FORMAT_KEY: FORMAT,
@@ -34,6 +34,10 @@ def write_checkpoint(file: BinaryIO, arch: str, model: BiaffineParser, training:
         "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
         "training": training,
     }
+    write_weights(file, payload)
+
+
+def write_weights(file: BinaryIO, payload: object) -> None:
     content = io.BytesIO()  # writing to the file itself, torch would report a full disk as a fault in its zip format
     torch.save(payload, content)
     file.write(content.getbuffer())
@@ -43,7 +47,7 @@ def is_checkpoint(payload: object) -> bool:
     return isinstance(payload, dict) and FORMAT_KEY in payload
 
 
-def from_checkpoint(payload: Any, path: Path, device: torch.device) -> BatchModel:
+def from_checkpoint(payload: Any, path: Path, device: torch.device) -> OwnModel:
     """The model, on `device` and in evaluation mode. `payload` is what `read_weights(path)` gave."""
     version, arch = payload[FORMAT_KEY], payload.get("arch")
     if type(version) is not int or version < 1 or not isinstance(arch, str):
@@ -55,12 +59,12 @@ def from_checkpoint(payload: Any, path: Path, device: torch.device) -> BatchMode
     if arch not in ARCHITECTURES:
         raise InputError(path, f"this regress does not know the architecture `{arch}`.", _UPGRADE)
 
-    model_class, config_class = ARCHITECTURES[arch]
+    model_class = ARCHITECTURES[arch]
     try:
         # The first weights are random. Drawing them must not move the caller's random numbers.
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-            model = model_class(msgspec.convert(payload.get("config"), config_class))
-    except (ValueError, RuntimeError) as error:
+            model = model_class(msgspec.convert(payload.get("config"), model_class.config_type))
+    except Exception as error:  # transformers and tokenizers raise anything, even plain `Exception`
         raise InputError(path, f"the checkpoint's configuration is damaged: {error}.", _COPY_AGAIN) from None
     try:
         model.load_state_dict(payload.get("weights", {}), strict=True)

@@ -1,4 +1,4 @@
-"""The built-in encoder: a BiLSTM over each word's form, spelling and UPOS tag."""
+"""The built-in encoder: a BiLSTM over each word's form, spelling and UPOS tag, and any pretrained vector."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from regress.errors import RegressError, quote
 from regress.models.padding import pad
+from regress.models.pretrained_encoder import Pretrained, PretrainedEncoder
 from regress.models.vocabulary import PADDING, ROOT, UNKNOWN, Vocabulary, frequent
 from regress.tasks.data import Sentence
 
@@ -25,19 +26,21 @@ class EncoderSizes(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     tag_dropout: float
 
 
-class Lexicon(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Lexicon(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     words: tuple[str, ...]  # in lower case; the spelling keeps the case
     characters: tuple[str, ...]
     tags: tuple[str, ...]  # empty for an encoder that does not read UPOS
+    pretrained: Pretrained | None = None
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence]) -> "Lexicon":
+    def of(cls, sentences: Sequence[Sentence], pretrained: Pretrained | None = None) -> "Lexicon":
         """What is seen once stays unknown, so that training also teaches what to do with the unknown."""
         words = [word for sentence in sentences for word in sentence.words]
         return cls(
             words=frequent(map(str.lower, words), min_count=2),
             characters=frequent("".join(words), min_count=2),
             tags=frequent(tag for sentence in sentences for tag in sentence.upos),
+            pretrained=pretrained,
         )
 
 
@@ -46,7 +49,9 @@ class SharedDropout(nn.Dropout):
 
     def forward(self, input: Tensor) -> Tensor:
         """(batch, positions, features) to the same."""
-        return input * super().forward(torch.ones_like(input[:, :1])) if self.training else input
+        if self.training:
+            return input * super().forward(torch.ones_like(input[:, :1]))
+        return super().forward(input)  # it changes nothing, but dropout sampling looks for the call
 
 
 class BiLstmLayer(nn.Module):
@@ -95,6 +100,12 @@ class LstmEncoder(nn.Module):
         self.tag_embedding = nn.Embedding(self.tags.size, sizes.tag) if lexicon.tags else None
 
         features = sizes.word + sizes.spelling + (sizes.tag if lexicon.tags else 0)
+        self.pretrained = PretrainedEncoder(lexicon.pretrained) if lexicon.pretrained else None
+        if self.pretrained:
+            self.from_pretrained = nn.Sequential(
+                SharedDropout(sizes.dropout), nn.Linear(self.pretrained.width, self.width), nn.LayerNorm(self.width)
+            )
+            features += self.width
         widths = [features] + [self.width] * (sizes.layers - 1)
         self.layers = nn.ModuleList(BiLstmLayer(width, sizes.hidden) for width in widths)
         self.dropout = SharedDropout(sizes.dropout)
@@ -102,12 +113,12 @@ class LstmEncoder(nn.Module):
     def forward(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
         """States (batch, positions, width), and which positions are not padding. Position 0 is the root."""
         forms, is_real = self._embed_forms(sentences)
-        states = (
-            forms
-            if self.tag_embedding is None
-            else torch.cat([forms, self.tag_embedding(self._tag_ids(sentences))], dim=-1)
-        )
-        mirror = _mirror(is_real)
+        features = [forms]
+        if self.tag_embedding:
+            features.append(self.tag_embedding(self._tag_ids(sentences)))
+        if self.pretrained:
+            features.append(self.from_pretrained(self.pretrained([sentence.words for sentence in sentences])))
+        states, mirror = torch.cat(features, dim=-1), _mirror(is_real)
         for layer in self.layers:
             states = layer(self.dropout(states), mirror)
         return self.dropout(states), is_real

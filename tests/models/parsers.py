@@ -1,12 +1,17 @@
-"""A tiny parser with random weights. Its best heads are seldom a tree, which keeps the decoder busy."""
+"""Tiny parsers with random weights. Their best heads are seldom a tree, which keeps the decoder busy."""
 
 import random
 from collections.abc import Sequence
 
 import torch
+from msgspec.structs import replace
 
 from regress.models.biaffine import BiaffineParser, BiaffineSizes
+from regress.models.ensemble import FAMILIES
+from regress.models.family import Family
 from regress.models.lstm_encoder import EncoderSizes
+from regress.models.seq2seq import Seq2SeqSizes
+from regress.models.stack_pointer import StackPointerSizes
 from regress.tasks.data import Sentence, Tree
 
 SIZES = BiaffineSizes(
@@ -47,3 +52,29 @@ def random_parser(sentences: Sequence[Sentence] = SENTENCES) -> BiaffineParser:
     for parameter in parser.parameters():
         torch.nn.init.normal_(parameter, std=1.0 if parameter.dim() > 1 else 0.05)
     return parser.eval()
+
+
+UTTERANCES = [sentence.words for sentence in SENTENCES]
+BRACKETS = [
+    f"[IN:{'AB'[number % 2]} {' '.join(words[:-1])} [SL:X [IN:A {words[-1]} ] ] ]".replace("  ", " ")
+    for number, words in enumerate(UTTERANCES)
+]
+_SHARED = {"encoder": SIZES.encoder, "decoder": 8, "dropout": 0.1, "beam": 1}
+FAMILY_SIZES = {
+    "biaffine": SIZES,
+    "stackptr": StackPointerSizes(arc=12, label=6, **_SHARED),
+    "seq2seq": Seq2SeqSizes(layers=2, heads=2, **_SHARED),
+}
+
+
+def data_for(arch: str) -> tuple[list, list]:
+    return (UTTERANCES, BRACKETS) if arch == "seq2seq" else (SENTENCES, TREES)
+
+
+def random_model(arch: str, seed: int = 0, **sizes) -> Family:
+    """Its weights are small enough to leave many outputs a real chance."""
+    torch.manual_seed(seed)
+    model = FAMILIES[arch].for_data(replace(FAMILY_SIZES[arch], **sizes), *data_for(arch))
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.5 if parameter.dim() > 1 else 0.05)
+    return model.eval()

@@ -5,7 +5,8 @@ import torch
 from msgspec.structs import replace
 
 from regress.errors import RegressError
-from regress.models.biaffine import ROOT_BAND, BiaffineParser, _distance_bands
+from regress.models.biaffine import BiaffineParser
+from regress.models.dependency_parser import ROOT_BAND, distance_bands
 from regress.models.lstm_encoder import BiLstmLayer, _mirror
 from regress.tasks.data import Sentence, Tree
 from regress.training.presets import PRESETS
@@ -49,7 +50,7 @@ def test_a_layer_equals_torchs_bidirectional_lstm_on_packed_sentences():
 
 
 def test_distance_bands_tell_the_side_and_widen_with_distance():
-    bands = _distance_bands(120, torch.device("cpu"))[60]
+    bands = distance_bands(120, torch.device("cpu"))[60]
     assert bands[0] == ROOT_BAND
     assert (bands[54:68] - bands[60]).tolist() == [-6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 6]
     assert bands[1:].unique().tolist() == list(range(ROOT_BAND))

@@ -1,0 +1,37 @@
+"""The state of a training after its last whole epoch, kept beside the output until the checkpoint is written."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from regress.errors import InputError
+from regress.files import atomic_writer
+from regress.models.checkpoint import read_weights, write_weights
+
+
+class ResumeFile:
+    def __init__(self, output: Path, run: str) -> None:
+        """`run` is a hash of all that decides the result, so that no other training's state is taken for this one's."""
+        self.path = output.with_name(f"{output.name}.resume")
+        self.run = run
+        self.saved = self._load()
+
+    def _load(self) -> dict[str, Any] | None:
+        if not self.path.exists():
+            return None
+        remedy = "Run that command again to finish it, or delete this file to start afresh."
+        try:
+            saved = read_weights(self.path)
+        except InputError:
+            raise InputError(self.path, "this training state is damaged.", "Delete it to start afresh.") from None
+        if not isinstance(saved, dict) or saved.get("run") != self.run:
+            raise InputError(self.path, "this is an unfinished training with other data or options.", remedy)
+        print(f"Resuming from {self.path}, after epoch {len(saved['epochs'])}.", file=sys.stderr)
+        return saved
+
+    def save(self, state: dict[str, Any]) -> None:
+        with atomic_writer(self.path) as file:
+            write_weights(file, {"run": self.run, **state})
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
