@@ -34,6 +34,11 @@ EWT = (
     "dep/conll18-outputs/en_ewt.conll18-baseline.conllu",
     "dep/conll18-outputs/en_ewt.UDPipe-Future.conllu",
 )
+KAIST = (
+    "dep/ud-ko_kaist/ko_kaist-ud-test.conllu",
+    "dep/conll18-outputs/ko_kaist.conll18-baseline.conllu",
+    "dep/conll18-outputs/ko_kaist.UDPipe-Future.conllu",
+)
 WNUT = ("ner/wnut17/test.conll", "ner/wnut17-outputs/spinningbytes.conll", "ner/wnut17-outputs/uh_ritual.conll")
 CONLL14 = ("gec/conll14/test.m2", "gec/conll14-outputs/GECToR-Roberta.txt", "gec/conll14-outputs/GECToR-XLNet.txt")
 # name -> gold, old and new; how many times they are repeated; the peer
@@ -41,6 +46,7 @@ CASES = {
     "ewt": (EWT, 1, "udeval"),
     "ewt-10k": (EWT, 5, None),
     "ewt-100k": (EWT, 50, "udeval"),
+    "kaist-100k": (KAIST, 44, "udeval"),
     "wnut": (WNUT, 1, "seqeval"),
     "wnut-10k": (WNUT, 8, None),
     "wnut-100k": (WNUT, 80, "seqeval"),

@@ -1,8 +1,10 @@
 """One comparison, from a suite and two sources to a result."""
 
+import gc
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from regress.tasks.suite import load_suite
 from regress.yaml_files import YamlFile
 
 PathLike = str | os.PathLike[str]
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def compare(
@@ -62,6 +65,18 @@ def clear_earlier_run(out: Path, inputs: list[object]) -> None:
     clear_reports(out)
 
 
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A large suite is millions of small objects with no cycles, which the collector would walk again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_collecting_rarely()
 def open_gate(config: Config) -> Gate:
     """Everything that can be checked without a model."""
     checks = read_checks(config.checks) if config.checks is not None else None
@@ -70,6 +85,7 @@ def open_gate(config: Config) -> Gate:
     return Gate(suite, options, checks or read_pack(suite.task), waivers)
 
 
+@_collecting_rarely()
 def run_gate(gate: Gate, config: Config, old: object = None, new: object = None) -> Run:
     sides = [
         (config.model("old") if old is None else old, config.side("old")),

@@ -63,8 +63,7 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # A large suite is millions of small objects with no cycles, which the collector would walk again and again.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000)  # importing torch and reading a suite make millions of objects, and no garbage
     code = run()
-    gc.freeze()  # nor need it walk them once more on the way out
+    gc.freeze()  # or the collector walks them all once more on the way out
     sys.exit(code)

@@ -9,7 +9,7 @@ from sys import intern
 
 from regress.errors import InputError
 from regress.tasks.data import Words
-from regress.tasks.lines import Blocks, read_blocks, split_grid
+from regress.tasks.lines import Blocks, read_blocks
 from regress.tasks.metadata import field_name
 
 # `#` is also a token, so only these forms are comments, unless the file numbers its tokens.
@@ -32,13 +32,17 @@ class Sentences:
     word_column: int | None  # None in a file of tags alone
     tag_column: int
     width: int
-    cells: list[str]  # as `split_grid` gives them
+    cells: list[str]  # as `_split_grid` gives them
     places: list[slice]  # each sentence's rows
 
     def column(self, index: int, shared: bool = False) -> list[Words]:
         """Each sentence's cells in a column. Cells that will be kept are better `shared` with their equals."""
         cells = self.cells[index :: self.width + 1]
         return list(map(tuple(map(intern, cells) if shared else cells).__getitem__, self.places))
+
+    def has_words(self, sentences: list[Words]) -> bool:
+        same_ends = list(accumulate(map(len, sentences))) == [place.stop for place in self.places]
+        return same_ends and self.cells[self.word_column :: self.width + 1] == list(chain.from_iterable(sentences))
 
 
 def read_columns(path: Path, chosen: Mapping[str, str], tag_role: str) -> Iterator[Sentences]:
@@ -102,10 +106,21 @@ def _split(line: str, separator: str) -> list[str]:
     return re.split("[ \t]+", line.rstrip().lstrip(" \t"))  # not `split()`: a no-break space may be a token
 
 
+def _split_grid(block: str, rows: int, separator: str, width: int) -> list[str] | None:
+    """A block's cells, such that `cells[column :: width + 1]` is a column. None unless each row has `width`.
+
+    One split for the whole text is several times faster than one for each line. The line feeds stay as cells
+    between the rows, where they show that no row is short or long.
+    """
+    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
+    fits = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
+    return cells if fits else None
+
+
 def _cells(path: Path, blocks: Blocks, separator: str, width: int) -> list[str]:
     text = "\n".join(filter(None, blocks.texts))
     is_tidy = (" " if separator == "\t" else "\t") not in text and "\xa0" not in text
-    if is_tidy and (cells := split_grid(text, sum(blocks.sizes), separator, width)) and all(cells):
+    if is_tidy and (cells := _split_grid(text, sum(blocks.sizes), separator, width)) and all(cells):
         return cells
     cells = []
     for first_line, block in compress(zip(blocks.lines, blocks.texts, strict=True), blocks.sizes):

@@ -1,23 +1,22 @@
 """Read and write CoNLL-U. CoNLL-X, and its eight-column cut, read the same way."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, repeat
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from sys import intern
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from regress.errors import InputError, quote
 from regress.tasks.data import NO_HEAD, Example, Sentence, Tree, Words
-from regress.tasks.limits import MAX_WORDS
-from regress.tasks.lines import read_blocks, split_grid
+from regress.tasks.grid import Grid
+from regress.tasks.lines import Blocks, read_blocks
 
 ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
 _WIDTH = 10
-_NUMBERS = [str(number) for number in range(MAX_WORDS + 2)]
-_HEADS = {text: number for number, text in enumerate(_NUMBERS)}
+_COMMENTS = re.compile("(?:\ufeff?#.*\n?)+")  # joined files have a byte-order mark inside
 _RANGE = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
@@ -27,11 +26,15 @@ class Block(Struct, gc=False):
 
     line: int  # of its first line
     text: str
-    comments: list[str]
     words: Words
-    upos: list[str]
+    upos: Words
     tree: Tree
-    multiword_tokens: tuple[tuple[int, int, str], ...]
+    multiword_tokens: tuple[tuple[int, int, str], ...] = ()
+    comments_above: str = ""  # that a blank line parts from it
+
+    def comments(self) -> list[str]:
+        top = _COMMENTS.match(self.text)
+        return (self.comments_above + (top[0] if top else "")).split("\n")
 
     def line_of(self, word: int) -> int:
         """The line of a word, counted from 0."""
@@ -39,61 +42,73 @@ class Block(Struct, gc=False):
         return self.line + ids.index(str(word + 1))
 
 
-def read_conllu(path: Path) -> Iterator[Block]:
-    comments: list[str] = []  # a blank line may part them from their sentence
-    for number, lines, text in chain.from_iterable(zip(*blocks, strict=True) for blocks in read_blocks(path)):
-        rows, count = text, lines
-        while rows.startswith(("#", "\ufeff#")):
-            comment, _, rows = rows.partition("\n")
-            comments.append(comment)
-            count -= 1
-        if not rows:
-            continue
-        multiword_tokens: tuple[tuple[int, int, str], ...] = ()
-        cells, stride = split_grid(rows, count, "\t", _WIDTH), _WIDTH + 1
-        if cells is None or not _are_plain_words(cells, stride, rows):
-            first_row = number + lines - count
-            (cells, multiword_tokens), stride = _word_cells(path, first_row, rows.split("\n")), DEPREL + 1
-        heads = tuple(map(_HEADS.get, cells[HEAD::stride], repeat(NO_HEAD)))
-        if max(heads) > len(heads):
-            heads = tuple(NO_HEAD if head > len(heads) else head for head in heads)
-        tree = Tree(heads, tuple(map(intern, cells[DEPREL::stride])))
-        yield Block(number, text, comments, tuple(cells[FORM::stride]), cells[UPOS::stride], tree, multiword_tokens)
-        comments = []
+def read_conllu(path: Path, with_upos: bool = True) -> Iterator[Block]:
+    comments_above = ""
+    for batch in read_blocks(path):
+        for line, text, plain in zip(batch.lines, batch.texts, _plain_sentences(batch, with_upos), strict=True):
+            if block := plain or _read_by_line(path, line, text):
+                block.comments_above, comments_above = comments_above, ""
+                yield block
+            else:
+                comments_above += f"{text}\n"
 
 
-def _are_plain_words(cells: list[str], stride: int, rows: str) -> bool:
-    """Whether every row is the next word, with no space that might have to be cut from a cell."""
-    ids = cells[ID::stride]
-    return " " not in rows and ids == _NUMBERS[1 : len(ids) + 1]
+def _plain_sentences(batch: Blocks, with_upos: bool) -> list[Block | None]:
+    """Read at once the sentences that are only comments and whole, numbered words with heads. The rest are None."""
+    grid, count = Grid("\n".join(batch.texts)), len(batch.texts)
+    rows = np.flatnonzero(grid.first_bytes != ord("#"))
+    owners = np.repeat(np.arange(count), batch.sizes)[rows]
+    sizes = np.bincount(owners, minlength=count)
+    fits = grid.widths[rows] == _WIDTH
+    fits &= grid.numbers(rows, ID) == np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[owners] + 1
+    heads = grid.numbers(rows[fits], HEAD)
+    has_head = (heads >= 0) & (heads <= sizes[owners[fits]])
+    is_plain = (np.bincount(owners[fits][has_head], minlength=count) == sizes) & (sizes > 0)
+
+    rows, bounds = rows[fits], [0, *np.cumsum(np.bincount(owners[fits], minlength=count)).tolist()]
+    places = list(map(slice, bounds, bounds[1:]))
+
+    def by_sentence(cells: Iterable[Any]) -> Iterator[Any]:
+        return map(tuple(cells).__getitem__, places)
+
+    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(map(intern, grid.texts(rows, DEPREL))))
+    upos = by_sentence(map(intern, grid.texts(rows, UPOS)) if with_upos else ())
+    blocks = map(Block, batch.lines, batch.texts, by_sentence(grid.texts(rows, FORM)), upos, trees)
+    return [block if plain else None for block, plain in zip(blocks, is_plain.tolist(), strict=True)]
 
 
-def _word_cells(path: Path, line: int, rows: list[str]) -> tuple[list[str], tuple[tuple[int, int, str], ...]]:
-    """The first eight cells of each word, and the multiword tokens. Empty nodes are not words."""
+def _read_by_line(path: Path, line: int, text: str) -> Block | None:
+    """Any sentence, or what is wrong with it. None if there are only comments. Empty nodes are not words."""
     words: list[list[str]] = []
     tokens: list[tuple[int, int, str]] = []
-    for number, row in enumerate(rows, line):
-        cells = [cell.strip(" ") for cell in row.rstrip().split("\t")]
-        if cells[ID] != _NUMBERS[len(words) + 1]:
-            if row.startswith("#") or _EMPTY_NODE.fullmatch(cells[ID]):
-                continue
-            if (span := _RANGE.fullmatch(cells[ID])) and len(cells) > FORM:
-                first, last = int(span[1]), int(span[2])
-                if not (first == len(words) + 1 <= last) or (tokens and first <= tokens[-1][1]):
-                    raise InputError(path, f"the range {span[0]} does not cover the next words.", "Correct it.", number)
-                tokens.append((first, last, cells[FORM]))
-                continue
+    for number, row in enumerate(text.split("\n"), line):
+        cells, expected = [cell.strip(" ") for cell in row.split("\t")], str(len(words) + 1)
+        if _COMMENTS.match(row) or _EMPTY_NODE.fullmatch(cells[ID]):
+            continue
+        if (span := _RANGE.fullmatch(cells[ID])) and len(cells) > FORM:
+            first, last = int(span[1]), int(span[2])
+            if not (first == len(words) + 1 <= last) or (tokens and first <= tokens[-1][1]):
+                raise InputError(path, f"the range {span[0]} does not cover the next words.", "Correct it.", number)
+            tokens.append((first, last, cells[FORM]))
+            continue
+        while len(cells) > _WIDTH and not cells[-1]:
+            cells.pop()
         width = len(words[0]) if words else len(cells)
         if len(cells) <= DEPREL or len(cells) != width:
             problem = f"the line has {len(cells)} tab-separated columns, not {width if width > DEPREL else _WIDTH}."
             raise InputError(path, problem, "CoNLL-U separates columns with tabs, and has `_` in empty ones.", number)
-        if cells[ID] != _NUMBERS[len(words) + 1]:
-            problem = f"expected word {len(words) + 1}, but the id is {quote(cells[ID])}."
+        if cells[ID] != expected:
+            problem = f"expected word {expected}, but the id is {quote(cells[ID])}."
             raise InputError(path, problem, "A line was lost, or the blank line between two sentences.", number)
         words.append(cells)
-    if len(words) < (tokens[-1][1] if tokens else 1):
-        raise InputError(path, "the sentence ends before its words do.", "A line was lost.", line + len(rows) - 1)
-    return [cell for cells in words for cell in cells[: DEPREL + 1]], tuple(tokens)
+    if tokens and len(words) < tokens[-1][1]:
+        raise InputError(path, "the sentence ends before its words do.", "A line was lost.", number)
+    if not words:
+        return None
+    columns = [tuple(map(intern, column)) for column in zip(*words, strict=True)]
+    heads = {str(head): head for head in range(len(words) + 1)}
+    tree = Tree(tuple(heads.get(head, NO_HEAD) for head in columns[HEAD]), columns[DEPREL])
+    return Block(line, text, columns[FORM], columns[UPOS], tree, tuple(tokens))
 
 
 def format_sentence(example: Example[Sentence, Any], tree: Tree) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from regress.errors import InputError, quote
 from regress.tasks.base import Examples, Task, as_words
@@ -31,7 +32,7 @@ OTHER_HEAD = "(another head)"
 @lru_cache(maxsize=4096)
 def relation(label: str) -> str:
     """A label without its subtype."""
-    return label.partition(":")[0]
+    return intern(label.partition(":")[0])
 
 
 class Dependency(Task):
@@ -51,9 +52,9 @@ class Dependency(Task):
                 raise InputError(
                     path, problem, "Gold needs a head for every word: its number, or 0.", block.line_of(word)
                 )
-            upos = () if block.upos.count("_") == len(block.upos) else tuple(map(intern, block.upos))
+            upos = () if block.upos.count("_") == len(block.upos) else block.upos
             sentence = Sentence(tuple(map(intern, block.words)), upos, block.multiword_tokens)
-            sentence_id, meta = comments.read(block.comments)
+            sentence_id, meta = comments.read(block.comments())
             examples.append(Example(sentence_id, sentence, block.tree, meta, block.line))
         if examples:
             forest = Forest([example.gold for example in examples])
@@ -100,17 +101,17 @@ class Dependency(Task):
 
 def _in_suite_order(path: Path, examples: Examples) -> Iterator[Block]:
     """The file's sentences, put in order if they carry exactly the suite's ids. Parsers also number their own."""
-    blocks = read_conllu(path)
+    blocks = read_conllu(path, with_upos=False)
     for place, block in enumerate(blocks):
         if place < len(examples) and block.words == examples[place].input.words:
             yield block
             continue
         wanted = [example.id for example in examples[place:]]
-        if Comments().read(block.comments)[0] not in wanted[1:]:
+        if Comments().read(block.comments())[0] not in wanted[1:]:
             yield from chain([block], blocks)
             return
         remaining = [block, *blocks]
-        by_id = {Comments().read(block.comments)[0]: block for block in remaining}
+        by_id = {Comments().read(block.comments())[0]: block for block in remaining}
         same_ids = len(remaining) == len(wanted) and by_id.keys() == set(wanted)
         yield from [by_id[key] for key in wanted] if same_ids else remaining
 
@@ -123,9 +124,9 @@ class DependencyScorer(Scorer):
         self._with_punctuation = with_punctuation
         trees = [example.gold for example in self._examples]
         self._gold = Forest(trees)
-        self._relations = list(_relations(trees))
+        self._relations = _relations(trees)
         self.scored = np.fromiter(chain.from_iterable(map(self.scored_words, self._examples)), np.bool_)
-        labels = list(compress(self._relations, self.scored.tolist()))
+        labels = self._relations[self.scored].tolist()
         arcs = Units("part", "arcs", self._gold.per_tree(self.scored), labels)
         sentences = Units.whole("trees", len(trees))
         self.units = {"uas": arcs, "las": arcs, "ucm": sentences, "lcm": sentences}
@@ -146,7 +147,7 @@ class DependencyScorer(Scorer):
         trees = list(map(_fitted, self._examples, outputs))
         gold, forest = self._gold, Forest(trees)
         attached = forest.heads == gold.heads
-        labelled = attached & np.fromiter(map(str.__eq__, _relations(trees), self._relations), np.bool_)
+        labelled = attached & (_relations(trees) == self._relations)
         correct = {"uas": attached[self.scored], "las": labelled[self.scored]}
         correct["ucm"] = gold.per_tree(self.scored & ~attached) == 0
         correct["lcm"] = gold.per_tree(self.scored & ~labelled) == 0
@@ -171,8 +172,10 @@ class DependencyScorer(Scorer):
         return list(compress(answers, self.scored_words(example)))
 
 
-def _relations(trees: Iterable[Tree]) -> Iterator[str]:
-    return map(relation, chain.from_iterable(tree.labels for tree in trees))
+def _relations(trees: Iterable[Tree]) -> NDArray[np.object_]:
+    labels = list(chain.from_iterable([tree.labels for tree in trees]))
+    relations = {label: relation(label) for label in set(labels)}
+    return np.fromiter(map(relations.__getitem__, labels), np.object_, len(labels))
 
 
 def _fitted(example: Example[Sentence, Tree], tree: Tree) -> Tree:

@@ -18,7 +18,8 @@ def digest(value: object, length: int = 12) -> str:
 
 
 def _content_id(example: Example[Any, Any]) -> str:
-    return "x" + digest(example.input.words if isinstance(example.input, Sentence) else example.input, 10)
+    text = example.input.words if isinstance(example.input, Sentence) else example.input
+    return "x" + hashlib.blake2s((text if isinstance(text, str) else "\t".join(text)).encode()).hexdigest()[:10]
 
 
 def has_own_id(example: Example[Any, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate, chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
@@ -10,27 +11,27 @@ from regress.errors import InputError
 from regress.files import reading
 from regress.tasks.data import Metadata
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
-from regress.tasks.metadata import add_field
+from regress.tasks.metadata import add_field, field_name
 
 _CHUNK = 1 << 16
-_BLANK_TOP = re.compile(r"(?:[^\S\n]*+\n)*+")
-_GAP = re.compile(r"(\n(?:[^\S\n]*+\n)++)")
-_COMMENT = re.compile(r"#+\s*([^=\t]+?)\s*=(.*)")
+_BLANK_TOP = re.compile(r"(\s*\n)?")
+_GAP = re.compile(r"(\n\s*\n)")
 
 
 def _read_chunks(path: Path, limit: int | None) -> Iterator[str]:
     """The file in large pieces of whole lines, each with its line feed."""
     if path.is_fifo():  # readers look at a file's top first, and a pipe would lose those lines
         raise InputError(path, "this is a pipe, which can be read only once.", "Save it to a file first.")
-    count = 0
     with reading(path), path.open(encoding="utf-8-sig") as file:
         while chunk := file.read(_CHUNK):
             chunk += file.readline(limit + 1 if limit else -1)
-            count += chunk.count("\n") + (not chunk.endswith("\n"))
             # A chunk is shorter than the limit, so only the line that was read to its end can be too long.
-            if limit and len(chunk.removesuffix("\n").rpartition("\n")[2]) > limit:
+            if limit and len(chunk) > limit and len(chunk.removesuffix("\n").rpartition("\n")[2]) > limit:
+                file.seek(0)
+                lines = iter(partial(file.readline, limit + 1), "")
+                number = next(number for number, line in enumerate(lines, 1) if len(line.rstrip("\n")) > limit)
                 problem = f"the line is longer than the limit of {limit:,} characters."
-                raise InputError(path, problem, "Check that this is the right file, one record a line.", count)
+                raise InputError(path, problem, "Check that this is the right file, one record a line.", number)
             yield chunk if chunk.endswith("\n") else f"{chunk}\n"
 
 
@@ -68,17 +69,6 @@ def read_blocks(path: Path) -> Iterator[Blocks]:
             yield Blocks(starts[:-1:2], sizes, pieces[::2])
 
 
-def split_grid(block: str, rows: int, separator: str, width: int) -> list[str] | None:
-    """A block's cells, such that `cells[column :: width + 1]` is a column. None unless each row has `width`.
-
-    One split for the whole text is several times faster than one for each line. The line feeds stay as cells
-    between the rows, where they show that no row is short or long.
-    """
-    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
-    fits = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
-    return cells if fits else None
-
-
 def check_length(path: Path, line: int, words: int, limit: int = MAX_WORDS) -> None:
     if words > limit:
         problem = f"the sentence is longer than the limit of {limit:,} words."
@@ -96,15 +86,13 @@ class Comments:
         sentence_id = ""
         meta: Metadata = {}
         for line in lines:
-            match = _COMMENT.match(line)
-            if not match:
-                continue
-            key, value = match[1], match[2].strip()
+            key, _, value = line.partition("=")
+            key = field_name(key.lstrip("\ufeff#"))
             if key in ("sent_id", "id"):
-                sentence_id = value
-            elif key == "newdoc id":
-                self._document = value
-            else:
+                sentence_id = value.strip()
+            elif key == "newdoc_id":
+                self._document = value.strip()
+            elif key and value:
                 add_field(meta, key, value)
         if self._document:
             meta.setdefault("document", self._document)

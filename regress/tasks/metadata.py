@@ -7,6 +7,8 @@ from functools import lru_cache
 from regress.tasks.data import Metadata
 
 MUST_PASS = "must-pass"
+_MUST_PASS_NAMES = ("must_pass", "mustpass")
+_TAG_FIELDS = ("tag", "tags", *_MUST_PASS_NAMES)
 _NO = ("false", "no", "n", "0", "-")
 
 
@@ -32,16 +34,20 @@ def values_of(meta: Metadata, field: str) -> tuple[str, ...]:
 
 def add_field(meta: Metadata, name: str, value: object) -> None:
     name = field_name(name)
+    if isinstance(value, str) and name not in meta and name not in _TAG_FIELDS:  # nearly always, so it must be quick
+        if text := value.strip():
+            meta[name] = text
+        return
     values = [text for text in map(as_text, value if isinstance(value, list) else [value]) if text]
     if not values:
         return
-    if name in ("must_pass", "mustpass"):
+    if name in _MUST_PASS_NAMES:
         if values[0].lower() in _NO:
             return
         name, values = "tag", [MUST_PASS]
-    if name in ("tag", "tags"):
+    if name in _TAG_FIELDS:
         tags = [tag.strip(" []'\"") for text in values for tag in re.split("[,;|]", text)]
-        tags = [MUST_PASS if field_name(tag) in ("must_pass", "mustpass") else tag for tag in tags if tag]
+        tags = [MUST_PASS if field_name(tag) in _MUST_PASS_NAMES else tag for tag in tags if tag]
         meta["tag"] = tuple(dict.fromkeys([*values_of(meta, "tag"), *tags]))
     else:
         values = list(dict.fromkeys([*values_of(meta, name), *values]))

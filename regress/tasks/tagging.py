@@ -151,9 +151,10 @@ def _column_records(path: Path, examples: Examples, options: ReadOptions) -> lis
     for batch in read_columns(path, options.columns, "prediction"):
         expected = examples[len(records) : len(records) + len(batch.lines)]
         tags = batch.column(batch.tag_column)
-        words = None if batch.word_column is None else batch.column(batch.word_column)
-        checked = words is None or words == [example.input for example in expected]  # so they need not be kept
-        records += map(Record, batch.lines, tags, repeat(""), repeat(None) if checked else words or ())
+        words: Iterable[Words | None] = repeat(None)  # kept only to tell where they differ
+        if batch.word_column is not None and not batch.has_words([example.input for example in expected]):
+            words = batch.column(batch.word_column)
+        records += map(Record, batch.lines, tags, repeat(""), words)
         repeats_gold = repeats_gold and tags == [example.gold for example in expected]
         if repeats_gold:
             named = set().union(*tags) - {OUTSIDE}

@@ -11,8 +11,9 @@ from regress.tasks.scoring import Bools, Ints
 
 class Forest:
     def __init__(self, trees: Sequence[Tree]) -> None:
-        self.sizes: Ints = np.fromiter((len(tree.heads) for tree in trees), np.int64, len(trees))
-        self.heads = np.fromiter(chain.from_iterable(tree.heads for tree in trees), np.int32, int(self.sizes.sum()))
+        heads = [tree.heads for tree in trees]
+        self.sizes: Ints = np.fromiter(map(len, heads), np.int64, len(heads))
+        self.heads = np.fromiter(chain.from_iterable(heads), np.int32, int(self.sizes.sum()))
         self._starts = np.cumsum(self.sizes) - self.sizes
 
     def per_tree(self, flags: Bools) -> Ints:
