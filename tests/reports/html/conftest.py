@@ -19,26 +19,37 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Tests share it, because starting one takes longer than most of them do."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def open_report(browser):
+def open_report(tab):
     """Opens a report. The test fails if the page logs, throws, shows an alert or asks for anything but itself."""
-    contexts, trouble = [], []
+    opened, trouble = [], []
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error),
+        "dialog": lambda dialog: (trouble.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url in opened or trouble.append(request.url),
+    }
 
-    def open_page(path, address="", **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(15_000)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        page.goto(path.as_uri() + address)
-        wait_for_cards(page)
-        return page
+    def open_page(path, address="", width=1280, color_scheme="light"):
+        tab.set_viewport_size({"width": width, "height": 720})
+        tab.emulate_media(media="screen", color_scheme=color_scheme)
+        opened.append(f"{path.as_uri()}?{len(opened)}")  # a new address each time, so that the file is loaded afresh
+        tab.goto(opened[-1] + address)
+        wait_for_cards(tab)
+        return tab
 
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
-    for context in contexts:
-        context.close()
+    tab.evaluate("localStorage.clear()")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert trouble == []
 
 

@@ -41,7 +41,7 @@ def test_filters_search_and_keys(report, open_report):
 
 
 def test_text_is_shown_as_typed_and_fits_a_phone(task, report, open_report):
-    page = open_report(report, viewport={"width": 360, "height": 700})
+    page = open_report(report, width=360)
     for example_id, words in ((MARKUP_ID, MARKUP), ("arabic", ARABIC[:-1]), ("chinese", CHINESE[:-1])):
         text = card(page, example_id).text_content()
         assert [word for word in words if word not in text] == []

@@ -16,9 +16,10 @@ from tests.reports.html.stories import CAST, Case, story_report, write_story
 BRIGHTNESS = "() => Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])"
 
 
-def test_the_verdict_and_tables_read_without_javascript(tmp_path, open_report):
+def test_the_verdict_and_tables_read_without_javascript(tmp_path, browser):
     report = story_report(tmp_path, "tagging")
-    result, page = read_result(report.parent), open_report(report, java_script_enabled=False)
+    result, page = read_result(report.parent), browser.new_page(java_script_enabled=False)
+    page.goto(report.as_uri())
     assert page.locator("main > :first-child li").all_text_contents() == result.notices != []
     assert page.locator("h1").text_content() == "BLOCKED"
     assert page.locator(".reason").text_content() == result.reason
@@ -35,7 +36,7 @@ def test_the_verdict_and_tables_read_without_javascript(tmp_path, open_report):
 
 
 def test_the_first_screen_has_the_verdict_the_rules_and_the_picture(tmp_path, open_report):
-    page = open_report(story_report(tmp_path, "dependency"), viewport={"width": 1280, "height": 720})
+    page = open_report(story_report(tmp_path, "dependency"))
     for selector in ("h1", "#rules tr >> nth=-1", ".outcomes >> nth=0", ".outcomes >> nth=1"):
         expect(page.locator(selector)).to_be_in_viewport(ratio=1)
 

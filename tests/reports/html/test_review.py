@@ -92,6 +92,7 @@ def test_a_report_with_waivers_shows_them_and_keeps_them_in_an_export(tmp_path, 
     expect(page.locator("#waivers")).to_contain_text("no such example")
     assert shown(page)[-1] == "broken"
     assert "Gold is doubtful" in card(page, "broken").text_content()
+    expect(card(page, "broken").get_by_role("checkbox")).to_be_checked()  # still marked, and must not be waived anew
     card(page, "long").get_by_role("checkbox").check()
     second = read_waivers(export_waivers(page, tmp_path / "second.yaml"))
     assert second[:2] == read_waivers(first)

@@ -21,7 +21,7 @@ function waiversFile(waivers) {
   return `format: ${data.waiverFormat}\nwaivers:\n${entries.join("")}`;
 }
 
-export const canWaive = (example) => Boolean(example.fingerprint);
+export const canWaive = (example) => Boolean(example.fingerprint) && !example.waiver;
 
 export function askForWaivers(chosen) {
   const waivable = chosen.filter(canWaive);
@@ -31,7 +31,7 @@ export function askForWaivers(chosen) {
   const refused = chosen.length - waivable.length;
   byId("waiver-summary").textContent = [
     `${counted(waivable.length, "example")} to waive. A waiver holds only for this exact wrong output.`,
-    refused && `Left out: ${number(refused)} marked but must-pass, or no worse than before.`,
+    refused && `Left out: ${number(refused)} marked but must-pass, already waived, or no worse than before.`,
     earlier.length && `The file also keeps this run's ${counted(earlier.length, "other waiver")}.`,
   ]
     .filter(Boolean)
