@@ -6,7 +6,7 @@ rules:
     max: 3%
   - metric: las.nfr
     max: 3.5%
-  # One wrong arc breaks a tree, so the same retrain flips 3.5 to 5% of them.
+  # One wrong arc breaks a tree, so the same retrain flips 3.5 to 5.7% of them.
   - metric: ucm.nfr
     max: 6.5%
   # Scores differ between seeds by a few tenths of a point.
