@@ -20,7 +20,7 @@ from regress.tasks.metadata import MUST_PASS, values_of
 from regress.tasks.scoring import Ints
 
 # Within both, the page opens and filters at once, and is small enough for a CI system to serve.
-MAX_EXAMPLES = 20_000
+MAX_EXAMPLES = 5_000
 MAX_BYTES = 10_000_000
 
 
