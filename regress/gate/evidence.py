@@ -1,8 +1,10 @@
 """An old model that is wrong for a trivial reason has nothing to flip, so any new model would pass."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -22,7 +24,8 @@ def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
         gold, written = renamed
         raise RegressError(
             f"{old.name} never writes gold's label {quote(gold)}, and writes {quote(written)} in its place.\n"
-            f"If that is its name for it, pass --label-map '{written}={gold}'. If not, map {quote(written)} to itself."
+            f"If that is its name for it, pass --label-map '{written}={gold}'. If gold is misspelt, correct it. "
+            f"If they really differ, map {quote(written)} to itself."
         )
     if problem := flips.scorer.unfit_baseline(flips.old_predictions.outputs):
         raise RegressError(f"{old.name} cannot be the baseline: {problem}")
@@ -71,16 +74,23 @@ def _renamed_label(
         return None
     labels, coded = units.coded_labels
     never_right = np.bincount(coded[judgement.correct[scorer.labelled_metric]], minlength=len(labels)) == 0
-    accounted_for = {*mapped, *(part for label in labels for part in scorer.label_parts(label))}
+    in_gold = {part for label in labels for part in scorer.label_parts(label)}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()
     for index, label, answer in flips.answers_at(never_right[coded], outputs):
         sizes.update(scorer.label_parts(label))
         for gold, other in zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False):
-            if other not in accounted_for and other in task.labels_of(outputs[index]):
+            is_suspect = other not in mapped and (other not in in_gold or _are_twins(gold, other))
+            if is_suspect and other in task.labels_of(outputs[index]):
                 swaps[gold, other] += 1
     for (gold, other), count in swaps.most_common(_MAX_SUSPECTS):
-        is_often = count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or gold.casefold() == other.casefold()
+        is_often = count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or _are_twins(gold, other)
         if is_often and other and not any(gold in task.labels_of(output) for output in outputs):
             return gold, other
     return None
+
+
+def _are_twins(first: str, second: str) -> bool:
+    """Whether two labels differ only as `Pos`, `pos.` and `pos` do, or `1.0` and `1`."""
+    first_form, second_form = (re.sub(r"\.0*$", "", normalize("NFKC", label).casefold()) for label in (first, second))
+    return first != second and first_form == second_form

@@ -95,8 +95,10 @@ def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) ->
         return _read_delimited(path, header, chosen)
     if chosen and all(name.isdecimal() for name in chosen.values()):
         delimiter = _delimiters(path)[0]
-        _, cells = next(_cells(path, delimiter, 0), (0, []))
-        return _read_delimited(path, Header(0, delimiter, [str(number + 1) for number in range(len(cells))]), chosen)
+        _, cells = next(_cells(path, delimiter, delimiter != "\t", 0), (0, []))
+        return _read_delimited(
+            path, Header(0, delimiter, [str(number + 1) for number in range(len(cells))], delimiter != "\t"), chosen
+        )
     if not first_lines(path, 1):
         raise InputError(path, "the file is empty.", "Check the step that wrote it.")
     remedy = "Name the columns with --column ROLE=NAME or, if there is no header, with --column ROLE=NUMBER."
@@ -108,6 +110,7 @@ class Header:
     line: int
     delimiter: str
     names: list[str]
+    quoted: bool  # whether quote marks enclose cells, or are text
 
 
 def find_header(path: Path, known: Collection[str]) -> Header | None:
@@ -126,19 +129,21 @@ def find_header(path: Path, known: Collection[str]) -> Header | None:
     if best is None:
         return None
     number, delimiter = best
-    _, cells = next(_cells(path, delimiter, number - 1))
-    return Header(number, delimiter, [field_name(cell) for cell in cells])
+    # In a tab-separated file a quote mark is text, unless even the header is in quotes, as R writes it.
+    quoted = delimiter != "\t" or top[number - 1].startswith('"')
+    _, cells = next(_cells(path, delimiter, quoted, number - 1))
+    return Header(number, delimiter, [field_name(cell) for cell in cells], quoted)
 
 
 def _delimiters(path: Path) -> str:
     return ",;\t" if path.suffix.lower() == ".csv" else "\t,;"
 
 
-def _cells(path: Path, delimiter: str, skip: int) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty. A quote mark in a tab-separated file is text."""
+def _cells(path: Path, delimiter: str, quoted: bool, skip: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty."""
     lines = islice(read_lines(path), skip, None)
     rows = (line.split("\t") for line in lines)
-    numbered = enumerate(rows, skip + 1) if delimiter == "\t" else _csv_cells(path, lines, delimiter, skip)
+    numbered = _csv_cells(path, lines, delimiter, skip) if quoted else enumerate(rows, skip + 1)
     return ((number, cells) for number, cells in numbered if any(map(str.strip, cells)))
 
 
@@ -160,7 +165,7 @@ def _read_delimited(path: Path, header: Header, chosen: Mapping[str, str]) -> Ta
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise InputError(path, f"two columns are called `{repeated}`.", "Rename one of them.", header.line)
     rows = []
-    for number, cells in _cells(path, header.delimiter, header.line):
+    for number, cells in _cells(path, header.delimiter, header.quoted, header.line):
         if any(map(str.strip, cells[len(names) :])):
             problem = f"the row has {len(cells)} cells, but there are {len(names)} columns."
             raise InputError(path, problem, f"A cell probably holds the separator {header.delimiter!r}.", number)

@@ -189,3 +189,13 @@ def test_outputs_that_a_format_cannot_hold_are_not_written_to_it():
         with pytest.raises(RegressError, match="jsonl"):
             write_predictions(Path(name), suite, Predictions([output]))
         assert not Path(name).exists()
+
+
+def test_a_tab_separated_file_with_a_quoted_header_has_quoted_cells():
+    assert rows_of("gold.tsv", '"text"\t"label"\n"an 8"" pan"\t"pos"\n')[0][1:3] == ('an 8" pan', "pos")
+
+
+@pytest.mark.parametrize("stray", ["Pos", "pos.", "ｐｏｓ"])
+def test_a_misspelt_gold_label_is_refused_rather_than_wrong_for_both_models(stray):
+    with pytest.raises(RegressError, match="If gold is misspelt"):
+        compare("new.txt", "pos\nneg\nneg\n", gold=f"text,label\na,pos\nb,neg\nc,{stray}\n", old="pos\nneg\npos\n")
