@@ -12,7 +12,9 @@ import msgspec
 
 from regress.errors import InputError, RegressError, suggest
 from regress.models import int8
+from regress.models.candidates import Candidate, Method, Proposal
 from regress.models.factory import UsersModel, from_factory
+from regress.models.offers import propose_all, score_all
 from regress.models.protocols import GPU_BATCH_TOKENS, Answer, BatchModel, Profile, StagedModel
 from regress.running.devices import choose_device, describe
 from regress.running.options import ModelOptions
@@ -47,9 +49,7 @@ class Model:
 
     def predict(self, inputs: Sequence[Any]) -> list[Any]:
         """One output for each input. An input is a text, a pair of texts, a list of words or a `Sentence`."""
-        if isinstance(inputs, str | Sentence):
-            raise RegressError("`predict` takes a list of inputs.\nFor a single one, write `predict([input])[0]`.")
-        items = [self._as_input(item) for item in inputs]
+        items = self._as_inputs(inputs, "predict")
         plan = plan_for(self._model, items, self._options.batch_tokens)
         batches = run_batches(self._model, [[items[index] for index in batch] for batch in plan])
         answers = dict(zip(chain(*plan), chain.from_iterable(batches), strict=True))
@@ -61,11 +61,24 @@ class Model:
             return [task.rename_labels(output, self._options.label_map) for output in outputs]
         return outputs
 
+    def score(self, inputs: Sequence[Any], outputs: Sequence[Sequence[Any]]) -> list[list[float]]:
+        """The log-probability of each of each input's outputs; minus infinity for one that the model cannot give."""
+        return score_all(self._model, self._options, self._as_inputs(inputs, "score"), outputs)
+
+    def propose(self, inputs: Sequence[Any], method: Method, **settings: Any) -> list[list[Candidate]]:
+        """Distinct candidates for each input, the best first. `settings` are those of a `Proposal`."""
+        return propose_all(self._model, self._options, self._as_inputs(inputs, "propose"), Proposal(method, **settings))
+
+    def _as_inputs(self, inputs: Sequence[Any], verb: str) -> list[Any]:
+        if isinstance(inputs, str | Sentence):
+            raise RegressError(f"`{verb}` takes a list of inputs.\nFor a single one, write `{verb}([input])[0]`.")
+        return [self._as_input(item) for item in inputs]
+
     def _as_input(self, item: Any) -> Any:
         tasks = self._model.profile.tasks
-        if tasks in (("dependency",), ("tagging",)):
+        if tasks in (("dependency",), ("tagging",), ("semantic",)):
             words = tuple(item.split() if isinstance(item, str) else getattr(item, "words", item))
-            return words if tasks == ("tagging",) else item if isinstance(item, Sentence) else Sentence(words)
+            return words if tasks != ("dependency",) else item if isinstance(item, Sentence) else Sentence(words)
         return tuple(item) if isinstance(item, list) else item
 
 

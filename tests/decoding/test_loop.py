@@ -77,7 +77,8 @@ def test_finished_rows_leave_the_batch():
 def test_forced_paths_get_their_scores_and_others_none():
     every = dict(plain_beam(1, ACTIONS**LONGEST))
     scores = score_paths(Table([0, 1, 2]), [[], list(map(list, every)), [None, [END, 1], [1]]])
-    assert scores == [[], pytest.approx(list(every.values()), abs=1e-5), [-math.inf, -math.inf, after(2, ())[1]]]
+    last = pytest.approx(after(2, ())[1], abs=1e-5)
+    assert scores == [[], pytest.approx(list(every.values()), abs=1e-5), [-math.inf, -math.inf, last]]
     assert score_paths(Table([0]), [[]]) == [[]]
 
 

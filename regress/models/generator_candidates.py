@@ -1,0 +1,170 @@
+"""`score` and `propose` for a Hugging Face model that writes text, through the one decoding loop.
+
+Scores are the network's own probabilities: settings such as a repetition penalty are left out of them.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from regress.decoding.dropout import sample_with_dropout
+from regress.decoding.policies import score_paths, search
+from regress.decoding.rows import RowState
+from regress.errors import RegressError
+from regress.models.candidates import STEPWISE, Candidate, Proposal, distinct
+from regress.models.generator import Generator
+from regress.models.network_steps import CausalSteps, Seq2SeqSteps
+from regress.models.padded_encoder import group_rows
+
+Tokens = tuple[int, ...]
+
+
+class GeneratorCandidates:
+    methods = STEPWISE
+
+    def __init__(self, model: Generator) -> None:
+        self.model = model
+
+    @torch.inference_mode()
+    def score(self, inputs: Sequence[Any], outputs: Sequence[Sequence[str]]) -> list[list[float]]:
+        return self._score(self._prompts(inputs), outputs)
+
+    @torch.inference_mode()
+    def propose(self, inputs: Sequence[Any], proposal: Proposal) -> list[list[Candidate]]:
+        proposal.require_one_of(self.methods)
+        prompts, found = self._prompts(inputs), dict[int, list[Candidate]]()
+        # A language model is padded on the left, which would move the keys that attention's dropout hides.
+        for group in self._groups(prompts, may_pad=not (self.model.is_causal and proposal.method == "dropout")):
+            own = [prompts[number] for number in group]
+            if proposal.method == "dropout":
+                found.update(zip(group, sample_with_dropout(self._write, own, proposal), strict=True))
+            else:
+                found.update(zip(group, self._write(own, proposal), strict=True))
+        return [found[number] for number in range(len(prompts))]
+
+    def _prompts(self, inputs: Sequence[Any]) -> list[list[int]]:
+        return self.model.prepare(inputs)[0]
+
+    def _groups(self, prompts: Sequence[list[int]], may_pad: bool = True) -> list[list[int]]:
+        """Padding is used only where the loader has seen that it changes nothing."""
+        lengths = list(map(len, prompts))
+        return group_rows(lengths, len(lengths) * max(lengths), may_pad and self.model.steps is not None)
+
+    def _write(self, prompts: Sequence[list[int]], proposal: Proposal | None = None) -> list[list[Candidate]]:
+        paths = search(_Steps(self.model, prompts), proposal)
+        found = [[Candidate(self._text(path.actions), path.score) for path in own] for own in paths]
+        if proposal is None:
+            return found
+        # A search may reach a text by other tokens than those that `score` tries. Such a text is scored again.
+        doubtful = [
+            list(
+                dict.fromkeys(
+                    text
+                    for (text, _), path in zip(candidates, own, strict=True)
+                    if self._spellings(prompt, text) != [tuple(path.actions)]
+                )
+            )
+            for prompt, candidates, own in zip(prompts, found, paths, strict=True)
+        ]
+        for candidates, texts, scores in zip(found, doubtful, self._score(prompts, doubtful), strict=True):
+            better = {text: score for text, score in zip(texts, scores, strict=True) if score > -math.inf}
+            candidates[:] = [Candidate(text, better.get(text, score)) for text, score in candidates]
+        return list(map(distinct, found))
+
+    def _score(self, prompts: Sequence[list[int]], outputs: Sequence[Sequence[str]]) -> list[list[float]]:
+        """A text has the score of its likeliest spelling."""
+        spellings = [
+            [self._spellings(prompt, text) for text in own] for prompt, own in zip(prompts, outputs, strict=True)
+        ]
+        scores = [[-math.inf] * len(own) for own in outputs]
+        for group in self._groups(prompts):
+            if wanted := [number for number in group if any(spellings[number])]:
+                paths = [[list(path) for own in spellings[number] for path in own] for number in wanted]
+                steps = _Steps(self.model, [prompts[number] for number in wanted])
+                for number, found in zip(wanted, map(iter, score_paths(steps, paths)), strict=True):
+                    scores[number] = [max(islice(found, len(own)), default=-math.inf) for own in spellings[number]]
+        return scores
+
+    def _spellings(self, prompt: list[int], text: str) -> list[Tokens]:
+        """The tokenizer's ways to write the text and then end. None of them, if the model could never write it."""
+        model, text = self.model, text.strip()
+        starts = ("", " ") if model.is_causal else ("",)  # an output's first space is not kept
+
+        def encode(whole: str, special: bool = False) -> Tokens:
+            return tuple(model.tokenizer.pieces(text_target=whole, add_special_tokens=special, verbose=False).input_ids)
+
+        tried = [(*encode(start + text), end) for start in starts for end in sorted(model.settings.ends)]
+        tried += [encode(start + text + model.stop) for start in starts] if model.stop else []
+        tried += [] if model.is_causal else [encode(text, special=True)]
+        paths = dict.fromkeys(self._until_end(tokens[: model._limit(len(prompt))]) for tokens in tried)
+        same = str if model.spacing_counts else str.split
+        return [path for path in paths if path and same(self._text(path)) == same(text)]
+
+    def _until_end(self, tokens: Tokens) -> Tokens:
+        end = next((place for place, token in enumerate(tokens) if token in self.model.ends), len(tokens))
+        return tokens[: end + 1]
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        text = self.model._decode(list(tokens))
+        return (text.partition(self.model.stop)[0] if self.model.stop else text).strip()
+
+
+class _Progress(RowState):
+    def __init__(self, limits: Tensor) -> None:
+        self.tokens_left = limits
+        self.last_token = torch.full_like(limits, -1)
+        self.cached_row = torch.arange(len(limits), device=limits.device)
+
+
+class _Steps:
+    """The network's cache is large, so it follows the rows once a step, however often they change."""
+
+    def __init__(self, model: Generator, prompts: Sequence[list[int]]) -> None:
+        device = model.network.device
+        self.network = CausalSteps(model.network, prompts) if model.is_causal else Seq2SeqSteps(model.network, prompts)
+        self.ends = torch.tensor(sorted(model.ends), dtype=torch.long, device=device)
+        self.progress = _Progress(torch.tensor([model._limit(len(prompt)) for prompt in prompts], device=device))
+        self.forced_first: int | None = model.settings.search.get("forced_bos_token_id")
+        self.cached_rows = len(prompts)
+        try:
+            self.first_logits: Tensor | None = self.network.first()  # once for each input, not for each row
+        except (AttributeError, KeyError, TypeError):
+            raise RegressError(
+                f"A `{type(model.network).__name__}` keeps a cache of its own kind, so regress cannot take it step by "
+                "step.\nIt can only predict."
+            ) from None
+
+    def finished(self) -> Tensor:
+        return torch.isin(self.progress.last_token, self.ends) | (self.progress.tokens_left == 0)
+
+    def log_probabilities(self) -> Tensor:
+        rows = self.progress.cached_row
+        if self.first_logits is None:
+            self._line_up_cache(rows)
+            return self.network.next(self.progress.last_token).float().log_softmax(dim=1)
+        logits, self.first_logits = self.first_logits[rows].float(), None
+        if self.forced_first is not None:  # such as a translator's target language
+            is_other = torch.arange(logits.shape[1], device=logits.device) != self.forced_first
+            logits = logits.masked_fill(is_other, -torch.inf)
+        return logits.log_softmax(dim=1)
+
+    def take(self, actions: Tensor) -> None:
+        self.progress.last_token = actions
+        self.progress.tokens_left = self.progress.tokens_left - 1
+
+    def keep(self, rows: Tensor) -> None:
+        self.progress.keep(rows)
+
+    def _line_up_cache(self, rows: Tensor) -> None:
+        wanted = rows.cpu().numpy()
+        if np.array_equal(wanted, np.arange(self.cached_rows)):
+            return
+        self.network.keep(wanted)
+        if isinstance(self.network, Seq2SeqSteps):  # only their shape is read, but there may now be more rows
+            self.network.states = self.network.states[:1].expand(len(rows), -1, -1)
+        self.cached_rows, self.progress.cached_row = len(rows), torch.arange(len(rows), device=rows.device)

@@ -1,0 +1,100 @@
+"""`score` and `propose` for any loaded model, on any number of inputs."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from regress.errors import RegressError
+from regress.models.candidates import Candidate, Proposal, Proposer, Scorer, distinct
+from regress.models.protocols import StagedModel
+from regress.running.devices import exact_inference
+from regress.running.options import ModelOptions
+from regress.running.plan import plan_batches
+from regress.tasks import TASKS
+
+LIGHT_ROWS = 5  # a checkpoint's candidates carry no cache, so this many count as one input against a batch's budget
+_OUTPUT_TYPES = {task: TASKS[task].output_type for task in ("dependency", "tagging")}  # the others' are texts
+
+
+def offers_of(model: StagedModel) -> Any:
+    """The model's `Scorer` and `Proposer`, which work on one batch. None if it can only predict."""
+    if isinstance(own := getattr(model, "model", None), Scorer) and isinstance(own, Proposer):
+        return own
+    if model.profile.kind in ("factory", "object"):
+        return None
+    # Imported here, as they bring in transformers.
+    from regress.models.encoders import Classifier, Tagger
+    from regress.models.generator import Generator
+    from regress.models.generator_candidates import GeneratorCandidates
+    from regress.models.labeller_candidates import LabellerCandidates
+
+    if isinstance(model, Generator):
+        return GeneratorCandidates(model)
+    return LabellerCandidates(model) if isinstance(model, Classifier | Tagger) else None
+
+
+def score_all(
+    model: StagedModel, options: ModelOptions, inputs: Sequence[Any], outputs: Sequence[Sequence[Any]]
+) -> list[list[float]]:
+    scorer, task = _required(model, "score"), model.profile.tasks[0]
+    try:
+        given = msgspec.convert(msgspec.to_builtins(outputs), list[list[_OUTPUT_TYPES.get(task, str)]])  # type: ignore[misc]
+    except (msgspec.ValidationError, TypeError) as error:
+        raise RegressError(
+            f"`score` takes a list of outputs for each input ({error}).\nPass [[output], ...]."
+        ) from None
+    if len(given) != len(inputs):
+        raise RegressError(f"`score` has {len(inputs)} inputs and {len(given)} lists of outputs.\nGive each input one.")
+    own_names = {gold: own for own, gold in options.label_map.items()}
+    if len(own_names) < len(options.label_map):
+        raise RegressError("The label map merges labels, so an output has no one score.\nLoad the model without it.")
+    given = [[_renamed(model, output, own_names) for output in own] for own in given]
+
+    def score(batch: list[int]) -> Any:
+        return scorer.score([inputs[number] for number in batch], [given[number] for number in batch])
+
+    return _in_batches(model, options, inputs, max(map(len, given), default=1), score)
+
+
+def propose_all(
+    model: StagedModel, options: ModelOptions, inputs: Sequence[Any], proposal: Proposal
+) -> list[list[Candidate]]:
+    proposer = _required(model, "propose")
+
+    def propose(batch: list[int]) -> Any:
+        return proposer.propose([inputs[number] for number in batch], proposal)
+
+    return [
+        distinct(Candidate(_renamed(model, output, options.label_map), score) for output, score in own)
+        if options.label_map
+        else own
+        for own in _in_batches(model, options, inputs, proposal.count, propose)
+    ]
+
+
+def _required(model: StagedModel, verb: str) -> Any:
+    if offers := offers_of(model):
+        return offers
+    raise RegressError(
+        f"This kind of model ({model.profile.kind}) can only predict: it cannot {verb}.\n"
+        "Use a checkpoint from `regress train`, or a Hugging Face model."
+    )
+
+
+def _renamed(model: StagedModel, output: Any, names: Mapping[str, str]) -> Any:
+    return TASKS[model.profile.tasks[0]].rename_labels(output, names) if names else output
+
+
+def _in_batches(
+    model: StagedModel, options: ModelOptions, inputs: Sequence[Any], rows_each: int, run: Callable[[list[int]], Any]
+) -> list[Any]:
+    budget = 0 if model.one_at_a_time else options.batch_tokens or model.batch_tokens
+    if isinstance(getattr(model, "model", None), Scorer):
+        rows_each = math.ceil(rows_each / LIGHT_ROWS)
+    results: dict[int, Any] = {}
+    with exact_inference():
+        for batch in plan_batches([max(1, rows_each) * model.length(item) for item in inputs], budget):
+            results.update(zip(batch, run(batch), strict=True))
+    return [results[number] for number in range(len(inputs))]
