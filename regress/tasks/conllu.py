@@ -34,7 +34,7 @@ class Block(Struct, gc=False):
 
     def comments(self) -> list[str]:
         top = _COMMENTS.match(self.text)
-        return (self.comments_above + (top[0] if top else "")).split("\n")
+        return (self.comments_above + (top[0] if top else "")).rstrip("\n").split("\n")
 
     def line_of(self, word: int) -> int:
         """The line of a word, counted from 0."""

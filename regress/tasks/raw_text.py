@@ -5,10 +5,8 @@ characters of their own, partners are the longest common subsequence of forms. T
 CoNLL 2018 shared task.
 """
 
-import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, count, repeat
+from itertools import accumulate, count
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,44 +18,42 @@ from regress.tasks.data import NO_HEAD, Example, Sentence, Tree
 from regress.tasks.pairing import PREDICT_AGAIN, Record
 from regress.tasks.trees import Forest
 
-_SPACE = re.compile(r"\s")
-
 Gold = Example[Sentence, Tree]
+Tokenised = Sentence | Block
 
 
 class Word(Struct, gc=False):
+    """A word's place in some sentences' text, less its spaces."""
+
     start: int
     end: int
     form: str
-    in_token: bool  # one of a multiword token's words
-    sentence: int
-    place: int  # in its sentence, from 0
+    number: int  # among all their words, from 0
+    in_token: bool = False  # one of a multiword token's words
 
 
-class Stretch:
-    """The words of consecutive sentences, with their places in the text less its spaces."""
+def _surfaces(sentence: Tokenised) -> list[str]:
+    """The text under each word. A multiword token's goes to its first word."""
+    pieces = list(sentence.words)
+    for first, last, form in sentence.multiword_tokens:
+        pieces[first - 1 : last] = [form] + [""] * (last - first)
+    return pieces
 
-    def __init__(self) -> None:
-        self.text = ""
-        self.words: list[Word] = []
-        self.sentences = 0
-        self.sentence_ends: list[int] = []
 
-    def add(self, sentence: Sentence | Block) -> None:
-        pieces = list(sentence.words)
-        for first, last, form in sentence.multiword_tokens:
-            pieces[first - 1 : last] = [form] + [""] * (last - first)
-        if _SPACE.search("".join(pieces)):
-            pieces = ["".join(piece.split()) for piece in pieces]
-        bounds = list(accumulate(map(len, pieces), initial=len(self.text)))
-        words = list(map(Word, bounds, bounds[1:], sentence.words, repeat(False), repeat(self.sentences), count()))
+def _text(sentence: Tokenised) -> str:
+    return "".join("".join(_surfaces(sentence)).split())
+
+
+def _words(sentences: Sequence[Tokenised]) -> list[Word]:
+    words: list[Word] = []
+    for sentence in sentences:
+        lengths = [len("".join(piece.split())) for piece in _surfaces(sentence)]
+        bounds, before = list(accumulate(lengths, initial=words[-1].end if words else 0)), len(words)
+        words += map(Word, bounds, bounds[1:], sentence.words, count(before))
         for first, last, _ in sentence.multiword_tokens:
-            for word in words[first - 1 : last]:
+            for word in words[before + first - 1 : before + last]:
                 word.start, word.in_token = bounds[first - 1], True
-        self.words += words
-        self.text += "".join(pieces)
-        self.sentences += 1
-        self.sentence_ends.append(len(self.text))
+    return words
 
 
 def align(path: Path, blocks: Iterator[Block], examples: Sequence[Gold]) -> list[Record]:
@@ -68,75 +64,80 @@ def align(path: Path, blocks: Iterator[Block], examples: Sequence[Gold]) -> list
         if done < len(examples) and block.words == examples[done].input.words:
             records.append(Record(block.line, block.tree))
             continue
-        own_blocks, gold, system = _shared_stretch(path, block, blocks, examples, done)
-        trees = _project(examples[done : done + gold.sentences], own_blocks, gold, system)
-        records += [Record(block.line, tree) for tree in trees]
-        recut.append((range(done, len(records)), [block.tree for block in own_blocks]))
+        gold, system = _shared_stretch(path, block, blocks, examples, done)
+        records += [Record(block.line, tree) for tree in _project([example.input for example in gold], system)]
+        recut.append((range(done, len(records)), [block.tree for block in system]))
     if len(records) < len(examples):
         problem = f"the file ends after {len(records):,} of the suite's {len(examples):,} sentences."
-        raise InputError(
-            path, problem, "It was cut short. Predict on the whole suite.", records[-1].line if records else 0
-        )
+        line = records[-1].line if records else None
+        raise InputError(path, problem, "It was cut short. Predict on the whole suite.", line)
     _mark_malformed(records, recut)
     return records
 
 
 def _shared_stretch(
     path: Path, first: Block, blocks: Iterator[Block], examples: Sequence[Gold], start: int
-) -> tuple[list[Block], Stretch, Stretch]:
+) -> tuple[list[Gold], list[Block]]:
     """Read on in both until a sentence ends at the same character."""
-    own_blocks, gold, system = [first], Stretch(), Stretch()
-    system.add(first)
-    checked = 0
-    while not gold.sentences or len(gold.text) != len(system.text):
-        if len(gold.text) <= len(system.text) and start + gold.sentences < len(examples):
-            gold.add(examples[start + gold.sentences].input)
-        elif len(gold.text) > len(system.text) and (block := next(blocks, None)):
-            own_blocks.append(block)
-            system.add(block)
+    gold: list[Gold] = []
+    system, gold_rest, system_rest = [first], "", _text(first)  # each side's text beyond what both have read
+    while True:
+        if not gold_rest and start + len(gold) < len(examples):
+            gold.append(examples[start + len(gold)])
+            gold_rest = _text(gold[-1].input)
+        elif gold_rest and not system_rest and (block := next(blocks, None)):
+            system.append(block)
+            system_rest = _text(block)
         else:
-            break
-        shared = min(len(gold.text), len(system.text))
-        if gold.text[checked:shared] != system.text[checked:shared]:
-            break
-        checked = shared
-    if gold.text == system.text and gold.sentences:
-        return own_blocks, gold, system
+            raise _difference(path, gold, system)
+        shared = Prefix.similarity(gold_rest, system_rest)
+        gold_rest, system_rest = gold_rest[shared:], system_rest[shared:]
+        if not gold_rest and not system_rest:
+            return gold, system
 
-    place = Prefix.similarity(gold.text, system.text)
-    here, there = (next((word for word in side.words if word.end > place), None) for side in (system, gold))
-    found = quote(own_blocks[here.sentence].words[here.place]) if here else "the end of the file"
+
+def _difference(path: Path, gold: list[Gold], system: list[Block]) -> InputError:
+    sides: list[Sequence[Tokenised]] = [[example.input for example in gold], system]
+    place = Prefix.similarity(*("".join(map(_text, side)) for side in sides))
+    there, here = (next((word for word in _words(side) if word.end > place), None) for side in sides)
     wanted = "the suite has ended"
     if there:
-        example = examples[start + there.sentence]
-        wanted = f"{quote(example.input.words[there.place])} in sentence {example.id}"
-    last = here or system.words[-1]
+        ids = [example.id for example in gold for _ in example.input.words]
+        wanted = f"{quote(there.form)} in sentence {ids[there.number]}"
+    places = [(block, word) for block in system for word in range(len(block.words))]
+    block, word = places[here.number if here else -1]
+    problem = (
+        f"the text differs from the suite's ({quote(here.form) if here else 'the end of the file'} here, {wanted})."
+    )
     remedy = f"{PREDICT_AGAIN}\nIf the words were changed on purpose, use --match position."
-    problem = f"the text differs from the suite's ({found} here, {wanted})."
-    raise InputError(path, problem, remedy, own_blocks[last.sentence].line_of(last.place))
+    return InputError(path, problem, remedy, block.line_of(word))
 
 
-def _project(examples: Sequence[Gold], blocks: list[Block], gold: Stretch, system: Stretch) -> list[Tree]:
-    partners: list[list[Word | None]] = [[None] * len(block.words) for block in blocks]
-    for ours, theirs in _partners(gold.words, system.words):
-        partners[theirs.sentence][theirs.place] = ours
-    heads = [[NO_HEAD] * len(example.input.words) for example in examples]
-    labels = [["_"] * len(example.input.words) for example in examples]
-    for block, words in zip(blocks, partners, strict=True):
-        for word, head, label in zip(words, block.tree.heads, block.tree.labels, strict=True):
-            if word is not None:
-                labels[word.sentence][word.place] = label
+def _project(gold: list[Sentence], system: list[Block]) -> list[Tree]:
+    places = [(number, place) for number, sentence in enumerate(gold) for place in range(len(sentence.words))]
+    system_words = [word for block in system for word in block.words]
+    partners: list[tuple[int, int] | None] = [*places]  # of each system word: gold's sentence and the place in it
+    if system_words != [word for sentence in gold for word in sentence.words]:
+        partners = [None] * len(system_words)
+        for ours, theirs in _partners(_words(gold), _words(system)):
+            partners[theirs.number] = places[ours.number]
+
+    heads = [[NO_HEAD] * len(sentence.words) for sentence in gold]
+    labels = [["_"] * len(sentence.words) for sentence in gold]
+    surplus = [-len(sentence.words) for sentence in gold]
+    number = done = 0
+    for block in system:
+        own = partners[done : (done := done + len(block.words))]
+        for partner, head, label in zip(own, block.tree.heads, block.tree.labels, strict=True):
+            if partner:
+                number, place = partner
+                labels[number][place] = label
                 if head == 0:
-                    heads[word.sentence][word.place] = 0
-                elif head > 0 and (parent := words[head - 1]) and parent.sentence == word.sentence:
-                    heads[word.sentence][word.place] = parent.place + 1
-    own_starts = [word.start for word in system.words]
-    own_counts = [bisect_left(own_starts, end) for end in gold.sentence_ends]
-    own_counts[-1] = len(own_starts)
-    return [
-        Tree(tuple(tree_heads), tuple(tree_labels), surplus_words=until - before - len(tree_heads))
-        for tree_heads, tree_labels, before, until in zip(heads, labels, [0, *own_counts], own_counts, strict=False)
-    ]
+                    heads[number][place] = 0
+                elif head > 0 and (parent := own[head - 1]) and parent[0] == number:
+                    heads[number][place] = parent[1] + 1
+            surplus[number] += 1  # a word with no partner counts in the sentence of the one before it
+    return list(map(Tree, map(tuple, heads), map(tuple, labels), surplus))
 
 
 def _partners(gold: list[Word], system: list[Word]) -> Iterator[tuple[Word, Word]]:
