@@ -29,7 +29,7 @@ def _a_number(ctx: click.Context, param: click.Parameter, value: float) -> float
     type=click.Choice(["small", "paper"]),
     default="small",
     show_default=True,
-    help="small takes minutes on a CPU; paper is the published size, for a GPU.",
+    help="small takes minutes on a CPU; paper is large, for a GPU, and fine-tunes any --encoder.",
 )
 @click.option(
     "--seed",

@@ -14,7 +14,7 @@ from regress.running.options import ModelOptions
 from regress.running.plan import plan_batches
 from regress.tasks import TASKS
 
-LIGHT_ROWS = 5  # a checkpoint's candidates carry no cache, so this many count as one input against a batch's budget
+CANDIDATES_PER_ROW = 5  # of a checkpoint: they share their input's encoding, and carry no cache
 _OUTPUT_TYPES = {task: TASKS[task].output_type for task in ("dependency", "tagging")}  # the others' are texts
 
 
@@ -55,7 +55,7 @@ def score_all(
     def score(batch: list[int]) -> Any:
         return scorer.score([inputs[number] for number in batch], [given[number] for number in batch])
 
-    return _in_batches(model, options, inputs, max(map(len, given), default=1), score)
+    return _in_batches(model, options, inputs, _rows_for(model, max(map(len, given), default=1)), score)
 
 
 def propose_all(
@@ -66,11 +66,13 @@ def propose_all(
     def propose(batch: list[int]) -> Any:
         return proposer.propose([inputs[number] for number in batch], proposal)
 
+    # Each dropout sample has an encoding of its own.
+    rows_each = proposal.count if proposal.method == "dropout" else _rows_for(model, proposal.count)
     return [
         distinct(Candidate(_renamed(model, output, options.label_map), score) for output, score in own)
         if options.label_map
         else own
-        for own in _in_batches(model, options, inputs, proposal.count, propose)
+        for own in _in_batches(model, options, inputs, rows_each, propose)
     ]
 
 
@@ -87,12 +89,15 @@ def _renamed(model: StagedModel, output: Any, names: Mapping[str, str]) -> Any:
     return TASKS[model.profile.tasks[0]].rename_labels(output, names) if names else output
 
 
+def _rows_for(model: StagedModel, candidates: int) -> int:
+    """How many times an input with so many candidates counts against a batch's budget."""
+    return math.ceil(candidates / CANDIDATES_PER_ROW) if model.profile.kind == "checkpoint" else candidates
+
+
 def _in_batches(
     model: StagedModel, options: ModelOptions, inputs: Sequence[Any], rows_each: int, run: Callable[[list[int]], Any]
 ) -> list[Any]:
     budget = 0 if model.one_at_a_time else options.batch_tokens or model.batch_tokens
-    if isinstance(getattr(model, "model", None), Scorer):
-        rows_each = math.ceil(rows_each / LIGHT_ROWS)
     results: dict[int, Any] = {}
     with exact_inference():
         for batch in plan_batches([max(1, rows_each) * model.length(item) for item in inputs], budget):
