@@ -108,5 +108,5 @@ def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
     )
     again = gate.judge(run.flips, saved.old, saved.new)
     replaced = [f"--{flag}={name}" for flag, name in (("checks", checks), ("waivers", waivers)) if name is not None]
-    again.result.command = f"{saved.command} {shlex.join(replaced)}"
+    again.result.command = f"{saved.command} {shlex.join(replaced)}".rstrip()
     return again

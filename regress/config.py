@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
+import yaml
 from msgspec import structs
 
 from regress.errors import RegressError, suggest
@@ -65,6 +66,8 @@ class Config:
         name: str | None = self._side_values(side).get("model")
         if name is None:
             raise RegressError(f"No {side} model was given. Name both models, or set `{side}:` in {CONFIG_FILE}.")
+        if not name.strip():
+            raise RegressError(f"The name of the {side} model is empty. Is a variable unset?")
         return name
 
     def read_options(self) -> ReadOptions:
@@ -110,8 +113,10 @@ def load_config(**flags: Any) -> Config:
 def configured_out() -> str:
     """The report folder, found even if the rest of the file cannot be loaded."""
     with suppress(RegressError):
-        if line := re.search(r"""^out:[ \t]*['"]?(.+?)['"]?[ \t]*(?: #.*)?$""", read_text(CONFIG_FILE), re.MULTILINE):
-            return line[1]
+        text = read_text(CONFIG_FILE)
+        for part in (text, *re.findall(r"^out\s*:.*", text, re.MULTILINE)):
+            with suppress(yaml.YAMLError, RecursionError, TypeError, KeyError):
+                return os.fspath(yaml.load(part, yaml.BaseLoader)["out"])
     return DEFAULT_OUT
 
 

@@ -28,14 +28,19 @@ class Comparison:
 
     def __init__(self, pytest_config: pytest.Config) -> None:
         self._flags = {name: pytest_config.getoption(f"regress_{name}") for name in _OPTIONS}
+        self._only_collects = pytest_config.getoption("collectonly")
         self._folder = pytest_config.invocation_params.dir  # a test may have moved elsewhere
 
     @cached_property
     def _opened(self) -> tuple["Config", "Gate"]:
-        from regress.comparison import open_comparison
+        from regress.comparison import open_comparison, open_gate
+        from regress.config import load_config
 
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(self._folder)
+            if self._only_collects:  # no run is coming to replace the last one's reports
+                config = load_config(**self._flags)
+                return config, open_gate(config)
             return open_comparison(**self._flags)
 
     @property

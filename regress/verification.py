@@ -7,6 +7,7 @@ from regress.errors import RegressError
 from regress.gate.outcomes import verdict_of
 from regress.gate.result import Result
 from regress.gate.rules import read_checks
+from regress.gate.waivers import expired_since
 from regress.running.sources import fingerprint
 from regress.tasks.suite import load_suite
 
@@ -21,6 +22,10 @@ def objections(result: Result, model: str, config: Config, suite: str | None, ch
     found = []
     if not result.passed or not result.rules or verdict_of(result.rules) != "pass":
         found.append(f"The gate did not pass {result.new.name}: {result.reason}")
+    for waiver in expired_since(result)[:1]:
+        found.append(
+            f"It was judged with a waiver for {waiver.example}, which ran out on {waiver.expires}. Compare again."
+        )
     if actual != result.new.hash:
         judged = f"{result.new.name} ({result.new.hash[:_SHORT_HASH]})"
         hint = " It is that run's old model." if actual == result.old.hash else ""

@@ -75,7 +75,7 @@ class YamlFile:
             return node.value
         try:
             return yaml.SafeLoader("").construct_object(node)
-        except ValueError as error:
+        except (ValueError, KeyError, AttributeError) as error:
             raise self.error(place, f"`{node.value}` is not valid here ({error}).") from None
 
     def _mapping(self, node: yaml.MappingNode, shape: inspect.Type | None, place: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`regress calibrate`."""
 
+import re
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,12 @@ import click
 
 from regress.cli.model_options import model_options
 from regress.cli.read_options import read_options
-from regress.errors import RegressError
+from regress.errors import InputError, RegressError
 from regress.reports.escaping import for_terminal
 
 
 def _rate(ctx: click.Context, param: click.Parameter, text: str) -> float:
-    if not text.endswith("%"):
+    if not re.fullmatch(r"[0-9.]+%", text):
         raise click.BadParameter("write it with %, such as 5%.")
     return float(click.FloatRange(0.1, 50)(text[:-1], param, ctx)) / 100
 
@@ -24,9 +25,10 @@ def _rate(ctx: click.Context, param: click.Parameter, text: str) -> float:
 @click.option(
     "--false-blocks", default="5%", callback=_rate, metavar="RATE", help="How often a mere retrain may be blocked (5%)."
 )
+@click.option("--force", is_flag=True, help="Replace the file even if it holds rules of your own.")
 @read_options
 @model_options
-def command(models: tuple[str, ...], output: Path, false_blocks: float, **flags: Any) -> int:
+def command(models: tuple[str, ...], output: Path, false_blocks: float, force: bool, **flags: Any) -> int:
     """Write rules just above the flips between retrains of one recipe.
 
     MODELS are two or more retrains that differ only in their seed, or their predictions. Three or more give
@@ -47,6 +49,10 @@ def command(models: tuple[str, ...], output: Path, false_blocks: float, **flags:
     config = load_config(**flags)
     options, model_settings = config.read_options(), config.side(None)
     suite = load_suite(config.required_suite(), options)
+    if output.exists() and not force and not _is_starter(output, suite.task):
+        raise InputError(
+            output, "this file exists, and is not the rules that `regress init` wrote.", "Add --force to replace it."
+        )
     predictions, sources = zip(*predict_all([(model, model_settings) for model in models], suite, options), strict=True)
     for first, second in combinations(range(len(models)), 2):
         if predictions[first].outputs == predictions[second].outputs:
@@ -66,3 +72,12 @@ def command(models: tuple[str, ...], output: Path, false_blocks: float, **flags:
     write_text(output, text)
     click.echo(text + for_terminal(f"Wrote {output}"))
     return 0
+
+
+def _is_starter(path: Path, task: str) -> bool:
+    from regress.gate.rules import read_checks, read_pack
+
+    try:
+        return read_checks(str(path))[0].content.rules == read_pack(task)[0].content.rules
+    except RegressError:
+        return False

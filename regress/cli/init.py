@@ -25,14 +25,14 @@ def command(gold: str | None, old: str, new: str, install: str | None, **flags: 
     from regress.config import load_config
     from regress.files import write_text
     from regress.gate.wording import plural
-    from regress.tasks.frozen import write_frozen
+    from regress.tasks.frozen import MANIFEST, write_frozen
     from regress.tasks.suite import load_suite
 
     config = load_config(**flags)
     options = config.read_options()
     suite = load_suite(gold or config.suite or _only_gold_file(), options)
     folder = suite.path if suite.frozen else Path("suite")
-    if not suite.frozen and not (folder.is_dir() and any(folder.iterdir()) and load_suite(folder).hash == suite.hash):
+    if not suite.frozen and not ((folder / MANIFEST).exists() and load_suite(folder).hash == suite.hash):
         write_frozen(suite, folder)
     click.echo(for_terminal(f"{folder}: {plural(len(suite.examples), f'{suite.task} example')}, frozen"))
 

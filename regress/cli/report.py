@@ -19,6 +19,7 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     from regress.cli.showing import show
     from regress.comparison import judge_again
     from regress.config import load_config
+    from regress.gate.waivers import expired_since
     from regress.reports.folder import clear_reports, write_reports
     from regress.reports.saved import read_run
 
@@ -28,7 +29,7 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     if out.resolve() != folder.resolve():
         clear_reports(out)
     run = read_run(saved)
-    if checks is not None or waivers is not None:
+    if checks is not None or waivers is not None or expired_since(run.result):
         run = judge_again(run, checks, waivers)
     write_reports(run, out)
     return show(run, out)

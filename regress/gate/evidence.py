@@ -16,6 +16,7 @@ from regress.tasks.scoring import Judgement
 
 _MANY, _LARGE_SHARE = 3, 0.2  # of a label's units
 _MAX_SUSPECTS = 100
+_MANY_OUTPUTS, _MANY_UNITS, _NEARLY_ALL = 3, 30, 0.8
 
 
 def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
@@ -27,7 +28,8 @@ def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
             f"If that is its name for it, pass --label-map '{written}={gold}'. If gold is misspelt, correct it. "
             f"If they really differ, map {quote(written)} to itself."
         )
-    if problem := flips.scorer.unfit_baseline(flips.old_predictions.outputs):
+    problem = flips.scorer.unfit_baseline(flips.old_predictions.outputs) or _mostly_invalid(flips)
+    if problem := problem or _mixed_up_labels(flips, mapped):
         raise RegressError(f"{old.name} cannot be the baseline: {problem}")
     if not _right_on_something(flips):
         raise RegressError(
@@ -53,6 +55,40 @@ def notices(flips: Flips, old: Source, new: Source) -> list[str]:
         if invalid := int(judgement.invalid.sum()):
             found.append(f"{side}: {invalid:,} of {len(judgement.invalid):,} outputs are invalid.")
     return found
+
+
+def _mostly_invalid(flips: Flips) -> str | None:
+    """Outputs in another notation, such as heads counted from 0, leave a few units right by luck."""
+    name, units = next(iter(flips.scorer.units.items()))
+    invalid, total = flips.old.invalid, units.sizes.sum()
+    if invalid.sum() < _MANY_OUTPUTS or 2 * units.sizes[invalid].sum() <= total:
+        return None
+    if flips.old.correct[name].sum() >= _LARGE_SHARE * total:
+        return None
+    example = flips.suite.examples[int(invalid.argmax())]
+    return (
+        f"{invalid.sum():,} of its {len(invalid):,} outputs are invalid (the first is for {example.id}), so few flips "
+        "could be seen.\nThey are probably in another notation than gold's. --label-map renames labels and tags."
+    )
+
+
+def _mixed_up_labels(flips: Flips, mapped: Collection[str]) -> str | None:
+    """Labels that count from 0 where gold's count from 1, or are in another order."""
+    metric = flips.scorer.labelled_metric
+    units, correct = flips.scorer.units[metric], flips.old.correct[metric]
+    if not units.labels or mapped or len(correct) < _MANY_UNITS or correct.mean() >= _LARGE_SHARE:
+        return None
+    swaps = Counter((label, answer) for _, label, answer in flips.answers_at(~correct, flips.old_predictions.outputs))
+    meaning = {answer: (label, count) for (label, answer), count in reversed(swaps.most_common())}
+    if len({label for label, _ in meaning.values()}) < 2 or sum(
+        count for _, count in meaning.values()
+    ) < _NEARLY_ALL * len(correct):
+        return None
+    (label, answer), _ = swaps.most_common(1)[0]
+    return (
+        f"it is right on {correct.mean():.0%} of the {units.noun}, but would be on nearly all with its labels renamed: "
+        f"it writes {quote(answer)} for {quote(label)}.\nSay which is which with --label-map, or map a label to itself."
+    )
 
 
 def _right_on_something(flips: Flips) -> bool:

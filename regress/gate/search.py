@@ -17,7 +17,7 @@ _MAX_LISTED = 100  # values of one field
 
 def find_slices(flips: Flips, slicer: Slicer, resampler: Resampler) -> list[Slice]:
     """The regressed slices, most certain first, and then the others of each field with few enough values."""
-    counts = {name: _counts(flips, slicer, name) for name in slicer.names}
+    counts = {name: _counts(flips, slicer, name) for name in slicer.names if slicer.is_searched(name, 2)}
     losses, tried = [], 0
     for name, by_metric in counts.items():
         for metric, columns in by_metric.items():

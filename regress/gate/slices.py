@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from regress.gate.flips import Selection
 from regress.tasks import TASKS
 from regress.tasks.data import Suite
 from regress.tasks.metadata import values_of
-from regress.tasks.scoring import Bools, Ints, Scorer
+from regress.tasks.scoring import Ints, Scorer
 
 LABEL, LENGTH = "label", "length"
 _LENGTH_BOUNDS = (5, 10, 20, 40, 80, 160)
@@ -33,6 +33,10 @@ class Field:
     selection: Selection
     bounds: Ints
 
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {value: index for index, value in enumerate(self.values)}
+
     def rows(self, index: int) -> slice:
         return slice(self.bounds[index], self.bounds[index + 1])
 
@@ -42,17 +46,24 @@ class Slicer:
         self._suite, self._scorer = suite, scorer
         self._units = scorer.units[scorer.labelled_metric]
         self._fields: dict[str, Field] = {}
-        self._metadata = list({name: None for example in suite.examples for name in example.meta})
+        self._metadata: dict[str, list[int]] = defaultdict(list)  # field -> the examples that have it
+        for index, example in enumerate(suite.examples):
+            for name in example.meta:
+                self._metadata[name].append(index)
         self.names = list(dict.fromkeys([*([LABEL] if self._units.labels else []), LENGTH, *self._metadata]))
+
+    def is_searched(self, name: str, least: int) -> bool:
+        """A field that very few examples have can show nothing."""
+        return name not in self._metadata or name == "tag" or len(self._metadata[name]) >= least
 
     def narrows_parts(self, name: str) -> bool:
         """Whether a slice of this field keeps only some parts of its examples."""
         return name == LABEL and name not in self._metadata and self._units.level == "part"
 
     def field(self, name: str) -> Field:
-        if name not in self.names:
-            raise EmptySliceError(f"no example has a `{name}` to slice by.", suggest(name, self.names))
         if name not in self._fields:
+            if name not in self._metadata and name not in self.names:
+                raise EmptySliceError(f"no example has a `{name}` to slice by.", suggest(name, self.names))
             members = self._members(name)
             groups = [np.asarray(group, np.int64) for group in members.values()]
             bounds = np.cumsum([0, *map(len, groups)])
@@ -66,33 +77,33 @@ class Slicer:
 
     def select(self, conditions: Mapping[str, Sequence[str]]) -> Selection:
         """The examples that have one of the listed values in every field."""
-        chosen = np.ones(len(self._suite.examples), np.bool_)
-        for name, values in conditions.items():
-            chosen &= np.logical_or.reduce([self._having(name, value) for value in values])
+        having = [
+            np.unique(np.concatenate([self._having(name, value) for value in values]))
+            for name, values in conditions.items()
+        ]
+        chosen = reduce(np.intersect1d, having)
         if LABEL not in conditions or not self.narrows_parts(LABEL):
-            return Selection(np.flatnonzero(chosen))
+            return Selection(chosen)
         parts = np.unique(np.concatenate([self._labelled[value] for value in conditions[LABEL]]))
-        return self._by_example(parts[chosen[self._owners[parts]]], np.zeros(0, np.int64))
+        return self._by_example(parts[np.isin(self._owners[parts], chosen)], np.zeros(0, np.int64))
 
-    def _having(self, name: str, value: str) -> Bools:
+    def _having(self, name: str, value: str) -> Ints:
         if name == LENGTH and name not in self._metadata:
             if not (match := _RANGE.fullmatch(value)):
                 raise EmptySliceError(f"{quote(value)} is not a length.", "Write a number of words: 7, 10-20 or 30+.")
             longest = np.inf if match[2] else int(match[3] or match[1])
-            return (self._lengths >= int(match[1])) & (self._lengths <= longest)
+            return np.flatnonzero((self._lengths >= int(match[1])) & (self._lengths <= longest))
         field = self.field(name)
-        if value not in field.values:
+        if value not in field.index_of:
             raise EmptySliceError(f"no example has the {name} {quote(value)}.", suggest(value, field.values))
-        having = np.zeros(len(self._suite.examples), np.bool_)
-        having[field.selection.examples[field.rows(field.values.index(value))]] = True
-        return having
+        return field.selection.examples[field.rows(field.index_of[value])]
 
     def _members(self, name: str) -> Mapping[str, Sequence[int] | Ints]:
         """For each value, its examples or, for labels, its units."""
         if name in self._metadata:
-            members = defaultdict(list)
-            for index, example in enumerate(self._suite.examples):
-                for value in values_of(example.meta, name):
+            members, examples = defaultdict(list), self._suite.examples
+            for index in self._metadata[name]:
+                for value in values_of(examples[index].meta, name):
                     members[value].append(index)
             return members
         if name == LABEL:

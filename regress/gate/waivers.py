@@ -14,7 +14,7 @@ from msgspec import Struct, field
 from regress.errors import InputError, RegressError, suggest
 from regress.files import check_format, read_text, write_text
 from regress.gate.flips import Flips
-from regress.gate.result import Waiver, WaiverOutcome
+from regress.gate.result import Result, Waiver, WaiverOutcome
 from regress.gate.wording import pattern_text
 from regress.tasks.identity import digest
 from regress.tasks.metadata import MUST_PASS, values_of
@@ -45,7 +45,8 @@ def read_waivers(path: Path) -> list[Waiver]:
 def add_waivers(path: Path, added: Sequence[Waiver]) -> None:
     """Append to the file's text, so that its comments and its history stay as they are."""
     if not path.exists() or not (present := read_waivers(path)):
-        write_text(path, to_yaml(Waivers(waivers=list(added))))
+        comments = re.findall(r"(?:^| )(#.*)", read_text(path), re.MULTILINE) if path.exists() else []
+        write_text(path, "".join(f"{comment}\n" for comment in comments) + to_yaml(Waivers(waivers=list(added))))
         return
     text = read_text(path)
     bullet = re.search(r"^( *)- ", text, re.MULTILINE)
@@ -71,6 +72,12 @@ def new_waiver(flips: Flips, example_id: str, reason: str, owner: str, expires: 
         why = {"must-pass": "it is a must-pass example", "expired": f"{expires} has passed"}
         raise RegressError(f"`{example_id}` cannot be waived: {why.get(outcome.status, 'it did not get worse')}.")
     return waiver
+
+
+def expired_since(result: Result) -> list[Waiver]:
+    """The waivers that held when the run was judged, and hold no more."""
+    today, outcomes = datetime.now(UTC).date(), result.waived.waivers if result.waived else []
+    return [outcome.waiver for outcome in outcomes if outcome.status == "active" and outcome.waiver.expires < today]
 
 
 def output_fingerprint(flips: Flips, index: int) -> str:

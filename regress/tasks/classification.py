@@ -1,5 +1,7 @@
 """One label for a text, or for a pair of texts."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from sys import intern
@@ -14,7 +16,7 @@ from regress.tasks.metadata import as_text, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, read_output_lines
 from regress.tasks.scoring import INVALID, Judgement, Scorer, Tally, Units, macro_f1
-from regress.tasks.tables import Table, read_table
+from regress.tasks.tables import Row, Table, is_json_lines, read_table
 from regress.tasks.textual import TextualTask, words_of_texts
 
 _PAIRS = (
@@ -54,16 +56,20 @@ class Classification(TextualTask):
                 raise InputError(path, "the label is a list or an object.", "Give each example one label.", line)
             texts = tuple(table.text(line, row, name) for name in inputs)
             examples.append(Example(example_id, texts if texts[1:] else texts[0], intern(as_text(label)), meta, line))
-        _refuse_swallowed_rows(path, examples)
+        if path.suffix.lower() == ".csv" and not is_json_lines(path):
+            _refuse_broken_quoting(table, label_column, inputs[0], examples)
         return examples
 
     def read_plain(self, path: Path, examples: Examples) -> list[Record]:
-        records = read_output_lines(path, len(examples))
-        names = {*self.prediction_names, *self.gold_names} - {example.gold for example in examples}
-        if records and field_name(records[0].output) in names:
-            records = read_output_lines(path, len(examples) + 1)[1:]
+        headers = {*self.prediction_names, *self.gold_names} - {
+            field_name(label) for label in {one.gold for one in examples}
+        }
+        records = read_output_lines(path, len(examples), headers)
         # A classifier always answers, so a blank last line only makes up the count after a lost one.
         return records[:-1] if records and not records[-1].output else records
+
+    def output_from(self, table: Table, row: Row, column: str) -> str:
+        return as_text(row[column])
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return ClassificationScorer(suite)
@@ -78,17 +84,27 @@ class Classification(TextualTask):
         return mapping.get(output, output)
 
 
-def _refuse_swallowed_rows(path: Path, examples: Examples) -> None:
-    """Two stray quote marks in a CSV file turn the rows between them into one valid cell."""
-    labels = {example.gold for example in examples}
-    for example in examples if path.suffix.lower() == ".csv" else ():
-        lines = (example.input if isinstance(example.input, str) else "".join(example.input)).split("\n")
-        rows = [line.replace(";", ",").split(",") for line in lines]
-        for inner in (rows[:-1], rows[1:]):
-            if inner and all(len(cells) > 1 and labels.intersection(cells) for cells in inner):
-                problem = f"a quote mark here opens a cell that takes in the next {len(inner)} rows."
-                remedy = 'Put a text with a quote mark in quotes, with that mark doubled (""), or use JSON Lines.'
-                raise InputError(path, problem, remedy, example.line)
+def _refuse_broken_quoting(table: Table, label_column: str, text_column: str, examples: Examples) -> None:
+    """A CSV file typed without quotes can still be valid, and mean something else."""
+    labels, names = Counter(example.gold for example in examples), table.names
+    label_place = names.index(label_column)
+    label_is_later, after_label = label_place > names.index(text_column), names[label_place + 1 :][:1]
+    has_short_rows = any(len(row) < len(names) for _, row in table.rows)
+    remedy = 'Put a text that holds a comma or a quote mark in quotes, with that mark doubled (""), or use JSON Lines.'
+    for (line, row), example in zip(table.rows, examples, strict=True):
+        # Two stray quote marks turn the rows between them into one cell.
+        lines = [re.split("[,;]", text) for text in row[text_column].split("\n")]
+        swallowed, place = (lines[:-1], label_place - len(names)) if label_is_later else (lines[1:], label_place)
+        if swallowed and all(len(cells) > abs(place) and cells[place] in labels for cells in swallowed):
+            problem = f"a quote mark here opens a cell that takes in the next {len(swallowed)} rows."
+            raise InputError(table.path, problem, remedy, line)
+        # A comma in the text pushes the label into a column that other rows leave off.
+        if (
+            has_short_rows
+            and labels[example.gold] == 1
+            and any(row.get(name, "").strip() in labels for name in after_label)
+        ):
+            raise InputError(table.path, f"the label seems to be in `{after_label[0]}`.", remedy, line)
 
 
 class ClassificationScorer(Scorer):

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from regress.errors import InputError, quote
-from regress.tasks.base import Examples, Task, as_words
+from regress.tasks.base import Examples, Task
 from regress.tasks.conllu import Block, format_sentence, read_conllu
 from regress.tasks.data import NO_HEAD, Example, Predictions, Sentence, Suite, Tree
 from regress.tasks.lines import Comments
+from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, check_lengths, pair
 from regress.tasks.raw_text import align
@@ -40,8 +41,8 @@ class Dependency(Task):
     example_type = Example[Sentence, Tree]
     output_type = Tree
     input_names = ("words", "tokens")
-    gold_names = ()
-    prediction_names = ("heads", "head")
+    gold_names = ("heads", "head")
+    prediction_names = ("pred_heads", "pred_head", "predicted_heads", "predicted_head")
 
     def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
         examples, comments = [], Comments()
@@ -77,7 +78,12 @@ class Dependency(Task):
 
     def output_from(self, table: Table, row: Row, column: str) -> Tree:
         heads = [int(head) if head.isdecimal() and len(head) < 7 else NO_HEAD for head in as_words(row[column])]
-        return Tree(tuple(heads), as_words(row.get(table.required_column("relations", RELATION_NAMES))))
+        prefix = column.partition("head")[0]  # `pred_head` goes with `pred_deprel`
+        relations = table.column("relations", [prefix + name for name in RELATION_NAMES])
+        return Tree(tuple(heads), as_words(row.get(relations or table.required_column("relations", RELATION_NAMES))))
+
+    def repeats_gold(self, example: Example[Sentence, Tree], output: Tree) -> bool:
+        return output.heads == example.gold.heads
 
     def as_json(self, output: Tree) -> Row:
         return {"heads": output.heads, "deprels": output.labels}
@@ -106,8 +112,12 @@ def _in_suite_order(path: Path, examples: Examples) -> Iterator[Block]:
         if place < len(examples) and block.words == examples[place].input.words:
             yield block
             continue
+        own_id = Comments().read(block.comments())[0]
+        if place < len(examples) and own_id == examples[place].id:
+            yield block
+            continue
         wanted = [example.id for example in examples[place:]]
-        if Comments().read(block.comments())[0] not in wanted[1:]:
+        if own_id not in wanted:
             yield from chain([block], blocks)
             return
         remaining = [block, *blocks]

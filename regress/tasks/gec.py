@@ -1,5 +1,6 @@
 """Grammatical error correction: error sites and whole sentences."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regress.errors import InputError
-from regress.tasks.base import PREDICTION_NAMES, Examples, as_words
+from regress.tasks.base import PREDICTION_NAMES, Examples
 from regress.tasks.data import Example, Predictions, Suite, Words
 from regress.tasks.edits import Annotations, Change, apply_edits, edits_between, explain, find_sites, follows_annotator
 from regress.tasks.limits import MAX_GEC_WORDS
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.m2 import is_m2, read_m2
 from regress.tasks.maxmatch import Counts, choose_annotators, counts_by_annotator
+from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, check_order, pair, read_output_lines
 from regress.tasks.scoring import INVALID, Judgement, Scorer, Tally, Units, f_score, precision, recall
@@ -22,6 +24,7 @@ from regress.tasks.textual import TextualTask
 
 Gold = Example[Words, Annotations]
 _RUNAWAY_MARGIN = 25
+_LOOP = re.compile(r"(.{1,30}?)\1{3,}", re.DOTALL)
 _MARKS = tuple(".,?!")
 
 
@@ -33,6 +36,7 @@ def corrected_texts(example: Gold) -> list[str]:
 class Gec(TextualTask):
     name = "gec"
     example_type = Gold
+    outputs_show_input = True
     input_names = ("source", "src", "input", "text", "sentence", "original")
     gold_names = ("reference", "references", "ref", "refs", "correction", "corrections", "corrected", "target", "tgt")
     prediction_names = (*PREDICTION_NAMES, "output", "hypothesis")
@@ -40,7 +44,7 @@ class Gec(TextualTask):
     def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
         if is_m2(path):
             return list(read_m2(path))
-        examples = list(_parallel_files(path, options.references) if options.references else self._rows(path, options))
+        examples = list(_parallel_files(path, options) if options.references else self._rows(path, options))
         for example in examples:
             for words in (example.input, *example.gold):
                 check_length(path, example.line, len(words), MAX_GEC_WORDS)
@@ -80,16 +84,17 @@ class Gec(TextualTask):
         return () if isinstance(output, str) else (edit.kind for edits in output for edit in edits)
 
 
-def _parallel_files(path: Path, reference_paths: Sequence[str]) -> Iterator[Example[Words, Any]]:
+def _parallel_files(path: Path, options: ReadOptions) -> Iterator[Example[Words, Any]]:
     sources = [(number, tuple(line.split())) for number, line in enumerate(read_lines(path), 1) if line.strip()]
     references = []
-    for reference_path in map(Path, reference_paths):
+    for reference_path in map(Path, options.references):
         lines = read_output_lines(reference_path, len(sources))
         if len(lines) != len(sources):
             problem = f"there are {len(lines):,} references for the {len(sources):,} sentences of {path}."
             raise InputError(reference_path, problem, "A line was lost or added.")
         texts = [" ".join(line.output.split()) for line in lines]
-        check_order(reference_path, lines, texts, [(" ".join(words),) for _, words in sources])
+        if options.match == "text":  # two sentences may well be each other's correction
+            check_order(reference_path, lines, texts, [(" ".join(words),) for _, words in sources], least=3)
         references.append([tuple(text.split()) for text in texts])
     for (number, words), *corrected in zip(sources, *references, strict=True):
         yield Example("", words, corrected, line=number)
@@ -101,6 +106,14 @@ def _m2_records(path: Path) -> Iterator[Record]:
             problem = "the sentence has edits of several annotators, so this is not one model's output."
             raise InputError(path, problem, "Gold goes after --suite.", block.line)
         yield Record(block.line, corrected_texts(block)[0], words=block.input)
+
+
+def _without_loops(words: Words) -> Words:
+    """Each phrase that repeats more than three times running, cut to three."""
+    distinct = list(dict.fromkeys(words))
+    letter = {word: chr(number) for number, word in enumerate(distinct)}
+    short = _LOOP.sub(r"\1\1\1", "".join(map(letter.__getitem__, words)))
+    return tuple(distinct[ord(character)] for character in short)
 
 
 class Reading(NamedTuple):
@@ -135,11 +148,11 @@ class GecScorer(Scorer):
     def _read(self, index: int, words: Words) -> Reading:
         source, annotations, sites = self._examples[index].input, self._examples[index].gold, self.sites[index]
         followed = [number for number in range(len(annotations)) if follows_annotator(source, sites, number, words)]
-        # Past this length the output is looping. Its middle is one long insertion, whose size changes no count.
+        # Past this length the output is looping. The loop is one long insertion, whose size changes no count.
         half = len(source) + _RUNAWAY_MARGIN
         runaway = len(words) > 2 * half and not followed
         if runaway:
-            words = words[:half] + words[-half:]
+            words = _without_loops(words[:half] + words[-half:])
         counts = counts_by_annotator(source, words, annotations)
         if words == source or not (words or followed):
             return Reading([False] * len(sites), [], bool(followed), words != source, counts)

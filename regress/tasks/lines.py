@@ -14,6 +14,7 @@ from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
 from regress.tasks.metadata import add_field, field_name
 
 _CHUNK = 1 << 16
+_TAG_COMMENT = re.compile(r"#\s*(tags?(?=:)|must[-_ ]?pass)\s*(?::\s*(.*))?$", re.IGNORECASE)  # a mark must not be lost
 _BLANK_TOP = re.compile(r"(\s*\n)?")
 _GAP = re.compile(r"(\n\s*\n)")
 
@@ -86,7 +87,9 @@ class Comments:
         sentence_id = ""
         meta: Metadata = {}
         for line in lines:
-            key, _, value = line.partition("=")
+            key, equals, value = line.partition("=")
+            if not equals and (mark := _TAG_COMMENT.match(line)):
+                key, value = mark[1], mark[2] or "true"
             key = field_name(key.lstrip("\ufeff#"))
             if key in ("sent_id", "id"):
                 sentence_id = value.strip()

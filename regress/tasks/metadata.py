@@ -9,7 +9,17 @@ from regress.tasks.data import Metadata
 MUST_PASS = "must-pass"
 _MUST_PASS_NAMES = ("must_pass", "mustpass")
 _TAG_FIELDS = ("tag", "tags", *_MUST_PASS_NAMES)
-_NO = ("false", "no", "n", "0", "-")
+_NO = ("false", "no", "n", "0", "0.0", "-", "nan", "na", "none")
+
+
+_MUST_PASS = re.compile(r"(?<![\w-])must[-_ ]?pass(?![\w-])", re.IGNORECASE)
+
+
+class Number(float):
+    """A JSON number that remembers how it was written: as a reference, 2.50 is not 2.5."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
 
 
 @lru_cache(maxsize=4096)
@@ -27,6 +37,15 @@ def as_text(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
+def as_written(value: object) -> str:
+    return value.written if isinstance(value, Number) else as_text(value)
+
+
+def as_words(value: object) -> tuple[str, ...]:
+    """A list of tokens, or a text to split at its spaces."""
+    return tuple(map(as_written, value) if isinstance(value, list) else as_written(value).split())
+
+
 def values_of(meta: Metadata, field: str) -> tuple[str, ...]:
     value = meta.get(field, ())
     return (value,) if isinstance(value, str) else value
@@ -38,6 +57,10 @@ def add_field(meta: Metadata, name: str, value: object) -> None:
         if text := value.strip():
             meta[name] = text
         return
+    if isinstance(value, dict):  # such as `metadata`, whose own keys are the fields
+        for key, inner in value.items():
+            add_field(meta, key, inner)
+        return
     values = [text for text in map(as_text, value if isinstance(value, list) else [value]) if text]
     if not values:
         return
@@ -46,8 +69,8 @@ def add_field(meta: Metadata, name: str, value: object) -> None:
             return
         name, values = "tag", [MUST_PASS]
     if name in _TAG_FIELDS:
-        tags = [tag.strip(" []'\"") for text in values for tag in re.split("[,;|]", text)]
-        tags = [MUST_PASS if field_name(tag) in _MUST_PASS_NAMES else tag for tag in tags if tag]
+        texts = [_MUST_PASS.sub(f",{MUST_PASS},", text) for text in values]
+        tags = filter(None, (tag.strip(" []'\"") for text in texts for tag in re.split("[,;|]", text)))
         meta["tag"] = tuple(dict.fromkeys([*values_of(meta, "tag"), *tags]))
     else:
         values = list(dict.fromkeys([*values_of(meta, name), *values]))

@@ -1,7 +1,8 @@
 """Pair the records of a prediction file with the suite's examples, or say where they part."""
 
-from collections.abc import Callable, Sequence
-from itertools import zip_longest
+import math
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,11 @@ from regress.errors import InputError, quote
 from regress.tasks.data import Example
 from regress.tasks.identity import has_own_id
 from regress.tasks.lines import read_lines
+from regress.tasks.metadata import field_name
 
 PREDICT_AGAIN = "These predictions were probably made on another version of the suite. Run `regress predict` again."
+_TITLE_LINES = 5
+_SHIFT_DEVIATIONS = 1.7
 
 
 class Record(Struct, gc=False):
@@ -23,16 +27,42 @@ class Record(Struct, gc=False):
     confidence: float | None = None
 
 
-def read_output_lines(path: Path, expected: int) -> list[Record]:
-    """One output a line. An empty line is an output, unless the count shows that it is spacing."""
+def read_output_lines(path: Path, expected: int, headers: Collection[str] = ()) -> list[Record]:
+    """One output a line, below a header if one of `headers` stands near the top.
+
+    An empty line is an output. It is spacing only where the count shows that, and it is regular: at the ends of the
+    file, or after every line.
+    """
     records = [Record(number, line.strip()) for number, line in enumerate(read_lines(path), 1)]
-    if len(records) > expected:
-        filled = [record for record in records if record.output]
-        if len(filled) == expected:
-            return filled
-        if filled and filled[-1].line == expected:
+    top = [field_name(record.output) in headers for record in records[:_TITLE_LINES]]
+    if True in top and (top.index(True) == 0 or len(records) - top.index(True) > expected):
+        records = records[top.index(True) + 1 :]
+    filled = [place for place, record in enumerate(records) if record.output]
+    if len(records) > expected and filled:
+        inner = records[filled[0] : filled[-1] + 1]
+        if filled[-1] + 1 == expected:
             return records[:expected]
+        if len(inner) == len(filled) == expected:
+            return inner
+        if len(filled) == expected and {later - earlier for earlier, later in pairwise(filled)} == {2}:
+            return inner[::2]
     return records
+
+
+def check_no_shift(path: Path, records: Sequence[Record], fits: Callable[[int, int], bool]) -> None:
+    """A lost line and a blank line at the end leave the count as it should be. Then the last outputs fit the next gold.
+
+    `fits(record, example)` tells whether that record's output is right for that example.
+    """
+    gain = changes = 0
+    for place in reversed(range(0 if records[-1].output else len(records) - 1)):
+        step = fits(place, place + 1) - fits(place, place)
+        gain, changes = gain + step, changes + abs(step)
+        if gain > _SHIFT_DEVIATIONS * math.sqrt(changes):
+            problem = "the last line is empty, and the outputs from here on fit the example after their own."
+            raise InputError(
+                path, problem, "A line was lost above. --match position skips this check.", records[place].line
+            )
 
 
 def pair(
@@ -113,7 +143,9 @@ def _by_id(path: Path, records: list[Record], examples: Sequence[Example[Any, An
     return [by_id[key] for key in wanted]
 
 
-def check_order(path: Path, records: Sequence[Record], texts: Sequence[str], owners: Sequence[Sequence[str]]) -> None:
+def check_order(
+    path: Path, records: Sequence[Record], texts: Sequence[str], owners: Sequence[Sequence[str]], least: int = 2
+) -> None:
     """Refuse outputs that are shifted or shuffled, which their count cannot show.
 
     `texts` are the outputs' words, and `owners` the texts that each example is known by. One output that
@@ -125,7 +157,7 @@ def check_order(path: Path, records: Sequence[Record], texts: Sequence[str], own
     owner_of = {text: index for index in strays for text in owners[index]}
     belongs_to = {index: owner_of[texts[index]] for index in strays if texts[index] in owner_of}
     for index, owner in belongs_to.items():
-        if owner in belongs_to:
+        if owner in belongs_to and len(belongs_to) >= least:
             problem = f"this is the output for example number {owner + 1}, in the place of number {index + 1}."
             remedy = (
                 "Write the outputs in the suite's order, or as JSON Lines with ids. --match position skips this check."

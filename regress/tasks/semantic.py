@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -14,7 +15,7 @@ from regress.tasks.limits import MAX_NESTING
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.metadata import field_name
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_order, check_same_words, read_output_lines
+from regress.tasks.pairing import Record, check_order, check_same_words
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
 from regress.tasks.tables import JSON_SUFFIXES, find_header, is_json_lines, read_table
@@ -62,6 +63,7 @@ def leaves(text: str) -> list[str]:
 class Semantic(TextualTask):
     name = "semantic"
     example_type = Example[Words, str]
+    outputs_show_input = True
     input_names = ("utterance", "text", "input", "sentence", "query", "source")
     gold_names = ("semantic_parse", "tree", "parse", "seqlogical", "logical_form", "target", "label", "gold")
     prediction_names = (*PREDICTION_NAMES, "output", "predicted_parse")
@@ -88,14 +90,17 @@ class Semantic(TextualTask):
                 yield Example(example_id, (), table.text(line, row, column), meta, line)
             return
         for line, text in enumerate(read_lines(path), 1):
-            if text.strip():
+            if text.strip() and field_name(text) not in self.gold_names:
                 before, tree = _split_row(text.strip())
                 yield Example("", (), tree, {"utterance": before[0].strip()} if before else {}, line)
 
     def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
         known = {*names, *map(field_name, options.columns.values())}
         by_name = path.suffix.lower() in (".csv", *JSON_SUFFIXES)
-        return by_name or is_json_lines(path) or find_header(path, known) is not None
+        if by_name or is_json_lines(path):
+            return True
+        header = find_header(path, known)
+        return header is not None and len(header.names) > 1 and not any("[in:" in name for name in header.names)
 
     def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
         # A file may repeat the raw utterance, which is not the tree's leaves, so the texts are checked here.
@@ -110,10 +115,18 @@ class Semantic(TextualTask):
         return records
 
     def read_plain(self, path: Path, examples: Examples) -> list[Record]:
-        records = read_output_lines(path, len(examples))
-        for record in records:
+        records = super().read_plain(path, examples)
+        copies, other_trees = 0, False
+        for record, example in zip_longest(records, examples[: len(records)]):
             before, record.output = _split_row(record.output)
-            record.words = before[-1].split() if before else None
+            texts = [cell for cell in before if not cell.startswith(OPENERS)]
+            record.words = texts[-1].split() if texts else None
+            if example and len(texts) < len(before):
+                copies += record.output.split() == example.gold.split()
+                other_trees |= all(cell.split() != example.gold.split() for cell in before)
+        if other_trees and 2 * copies > len(records):
+            problem = "the last column repeats gold, and an earlier one also holds trees."
+            raise InputError(path, problem, "Add a header that names the outputs `prediction`.")
         return records
 
     def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
@@ -131,7 +144,7 @@ class Semantic(TextualTask):
 
 def _split_row(line: str) -> tuple[list[str], str]:
     """TOP's own files have no header: the raw utterance, its tokens and the tree."""
-    if line.startswith(OPENERS):
+    if line.startswith(OPENERS) and "]\t[IN:" not in line:
         return [], line
     *before, tree = line.split("\t")
     return before, tree

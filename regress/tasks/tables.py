@@ -13,12 +13,13 @@ from regress.errors import InputError, suggest
 from regress.tasks.data import Metadata
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_NESTING
 from regress.tasks.lines import first_lines, read_lines
-from regress.tasks.metadata import add_field, as_text, field_name
+from regress.tasks.metadata import Number, add_field, as_text, as_written, field_name
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
 ID_NAMES = ("id", "idx", "index", "uid", "guid", "example_id", "sent_id", "sentence_id")
 _TITLE_LINES = 20
+_QUOTED_FOR_ITS_QUOTES = re.compile(r'"[^"]*(?:""[^"]*)+"')
 
 Row = dict[str, Any]
 
@@ -30,10 +31,18 @@ class Table:
     rows: list[tuple[int, Row]]  # each with its line
     chosen: Mapping[str, str]  # role -> the column that the user named for it
 
+    def chosen_name(self, role: str) -> str:
+        """The column that the user gave for the role, by its name or its number. Empty if there is none."""
+        name = field_name(self.chosen.get(role, ""))
+        by_number = (
+            dict(zip(map(str, range(1, len(self.names) + 1)), self.names, strict=True)) if name.isdecimal() else {}
+        )
+        return name if name in self.names else by_number.get(name, name)
+
     def column(self, role: str, usual: Sequence[str]) -> str | None:
         """The user's choice for the role, else its first usual name, else the one other that is here."""
-        if field_name(self.chosen.get(role, "")) in self.names:
-            return field_name(self.chosen[role])
+        if (name := self.chosen_name(role)) in self.names:
+            return name
         taken = {field_name(name) for other, name in self.chosen.items() if other != role}
         found = [name for name in usual if name in self.names and name not in taken]
         if len(found) > 1 and found[0] != usual[0]:
@@ -51,18 +60,18 @@ class Table:
     def check_chosen(self, roles: Collection[str]) -> None:
         """A mistyped name must not send us on to one of the usual columns."""
         for role, name in self.chosen.items():
-            if role in roles and field_name(name) not in self.names:
+            if role in roles and self.chosen_name(role) not in self.names:
                 raise InputError(self.path, f"there is no column `{name}`.", suggest(name, self.names))
 
     def gold_rows(self, used: Collection[str | None]) -> Iterator[tuple[int, Row, str, Metadata]]:
         """Each row with its id and, as metadata, the cells of the columns not in use."""
         self.check_chosen(self.chosen.keys() - {"prediction", "confidence"})
         id_column = self.column("id", ID_NAMES)
-        extra = [name for name in self.names if name != id_column and name not in used]
         for line, row in self.rows:
             meta: Metadata = {}
-            for name in extra:
-                add_field(meta, name, row.get(name))
+            for name, value in row.items():
+                if name != id_column and name not in used:
+                    add_field(meta, name, value)
             yield line, row, as_text(row.get(id_column)) if id_column else "", meta
 
     def filled(self, line: int, row: Row, name: str) -> Any:
@@ -75,7 +84,7 @@ class Table:
         """A model's input, which may be empty but not absent."""
         if row.get(name) is None or isinstance(row[name], list | dict):
             raise InputError(self.path, f"the record has no text in `{name}`.", "Fill it in, or remove the row.", line)
-        return as_text(row[name])
+        return as_written(row[name])
 
 
 def first_json_row(path: Path) -> Row:
@@ -91,14 +100,15 @@ def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) ->
     if is_json_lines(path):
         rows = list(_json_rows(path))
         return Table(path, list({name: None for _, row in rows for name in row}), rows, chosen)
-    if header := find_header(path, {*known, *map(field_name, chosen.values())}):
+    header = find_header(path, {*known, *map(field_name, chosen.values())})
+    by_number = bool(chosen) and all(name.isdecimal() for name in chosen.values())
+    if header and (not by_number or sum(name in known for name in header.names) > 1):
         return _read_delimited(path, header, chosen)
-    if chosen and all(name.isdecimal() for name in chosen.values()):
+    if by_number:
         delimiter = _delimiters(path)[0]
         _, cells = next(_cells(path, delimiter, delimiter != "\t", 0), (0, []))
-        return _read_delimited(
-            path, Header(0, delimiter, [str(number + 1) for number in range(len(cells))], delimiter != "\t"), chosen
-        )
+        numbers = [str(number + 1) for number in range(len(cells))]
+        return _read_delimited(path, Header(0, delimiter, numbers, delimiter != "\t"), chosen)
     if not first_lines(path, 1):
         raise InputError(path, "the file is empty.", "Check the step that wrote it.")
     remedy = "Name the columns with --column ROLE=NAME or, if there is no header, with --column ROLE=NUMBER."
@@ -123,7 +133,7 @@ def find_header(path: Path, known: Collection[str]) -> Header | None:
         for number, names in enumerate(rows, 1):
             count = sum(name in known and not name.isdecimal() for name in names)
             width = sum(map(bool, names))
-            if count > most and (widest_title < width or count > 1):
+            if count > most and (widest_title < width or count > 1 or count == width == widest_title):
                 best, most = (number, delimiter), count
             widest_title = max(widest_title, width)
     if best is None:
@@ -132,6 +142,8 @@ def find_header(path: Path, known: Collection[str]) -> Header | None:
     # In a tab-separated file a quote mark is text, unless even the header is in quotes, as R writes it.
     quoted = delimiter != "\t" or top[number - 1].startswith('"')
     _, cells = next(_cells(path, delimiter, quoted, number - 1))
+    while not cells[-1].strip():  # or a row with a separator too many would fit
+        cells.pop()
     return Header(number, delimiter, [field_name(cell) for cell in cells], quoted)
 
 
@@ -140,16 +152,22 @@ def _delimiters(path: Path) -> str:
 
 
 def _cells(path: Path, delimiter: str, quoted: bool, skip: int) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty."""
+    """The rows that are not empty. `""` alone is one empty cell, as in a CSV file of one column."""
     lines = islice(read_lines(path), skip, None)
-    rows = (line.split("\t") for line in lines)
+    rows = (list(map(_unquoted, line.split("\t"))) if '""' in line else line.split("\t") for line in lines)
     numbered = _csv_cells(path, lines, delimiter, skip) if quoted else enumerate(rows, skip + 1)
-    return ((number, cells) for number, cells in numbered if any(map(str.strip, cells)))
+    return ((number, cells) for number, cells in numbered if any(map(str.strip, cells)) or (quoted and cells == [""]))
+
+
+def _unquoted(cell: str) -> str:
+    """pandas and spreadsheets quote a tab-separated cell that holds a quote mark. No one types that form."""
+    return cell[1:-1].replace('""', '"') if _QUOTED_FOR_ITS_QUOTES.fullmatch(cell) else cell
 
 
 def _csv_cells(path: Path, lines: Iterator[str], delimiter: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=True)
+    ended = (f"{line}\n" if line.strip() else "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True)
     number = skip + 1
     try:
         for cells in reader:
@@ -177,7 +195,7 @@ def _read_delimited(path: Path, header: Header, chosen: Mapping[str, str]) -> Ta
 
 def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
     # Python writes NaN into JSON, and here it means that there is no value.
-    decode = json.JSONDecoder(parse_constant=lambda _: None).decode
+    decode = json.JSONDecoder(parse_float=Number, parse_constant=lambda _: None).decode
     remedy = "JSON Lines has one complete object on each line."
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():

@@ -1,18 +1,20 @@
 """Sequence tagging: entities in BIO, BIOES or BILOU, or a plain tag on each token."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import repeat
+from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from pathlib import Path
 from sys import intern
 from typing import Any
 
 from regress.errors import InputError, quote
-from regress.tasks.base import PREDICTION_NAMES, Examples, Task, as_words
-from regress.tasks.columns import read_columns
+from regress.tasks.base import PREDICTION_NAMES, Examples, Task
+from regress.tasks.columns import Sentences, read_columns
 from regress.tasks.data import Example, Predictions, Suite, Words
 from regress.tasks.lines import Comments, check_length
+from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, check_lengths, pair
 from regress.tasks.scoring import Scorer
@@ -22,6 +24,7 @@ from regress.tasks.tables import Row, Table, is_json_lines, read_table
 OUTSIDE = "O"
 _ENTITY_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?")
 _AS_BIOES = {"L": "E", "U": "S"}
+_NEARLY_ALL = 0.9
 _UNTYPED = "entity"
 
 
@@ -66,7 +69,7 @@ class Tagging(Task):
     example_type = Example[Words, Words]
     output_type = Words
     input_names = ("tokens", "words", "text", "sentence")
-    gold_names = ("tags", "ner_tags", "labels", "ner", "pos_tags", "upos")
+    gold_names = ("ner_tags", "tags", "labels", "ner", "pos_tags", "upos")
     prediction_names = (*PREDICTION_NAMES, "predicted_tags", "pred_tags", "predicted_labels", "pred_labels")
     gold_role = "label"
 
@@ -80,6 +83,9 @@ class Tagging(Task):
                     problem = f"the tag {quote(example.gold[place])} does not fit the file's BIO scheme."
                     line = example.line + (0 if is_json_lines(path) else place)
                     raise InputError(path, problem, "Write `O`, or a prefix and a type, such as `B-PER`.", line)
+        elif "" in tags:
+            line = next(example.line + example.gold.index("") for example in examples if "" in example.gold)
+            raise InputError(path, "a tag is empty.", "Give each token its tag.", line)
         elif tags and all(tag.lstrip("-").isdecimal() for tag in tags):
             problem = "the tags are numbers, so it is not known where entities begin and end."
             raise InputError(path, problem, "Write their names, such as `B-PER`.", examples[0].line)
@@ -147,23 +153,51 @@ def _column_gold(path: Path, options: ReadOptions) -> Iterator[Example[Words, Wo
 
 def _column_records(path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
     records: list[Record] = []
-    repeats_gold, tags_elsewhere = "prediction" not in options.columns, False
+    comments, ids, rivals = Comments(), [], _RivalColumns(examples)
     for batch in read_columns(path, options.columns, "prediction"):
         expected = examples[len(records) : len(records) + len(batch.lines)]
-        tags = batch.column(batch.tag_column)
         words: Iterable[Words | None] = repeat(None)  # kept only to tell where they differ
         if batch.word_column is not None and not batch.has_words([example.input for example in expected]):
             words = batch.column(batch.word_column)
-        records += map(Record, batch.lines, tags, repeat(""), words)
-        repeats_gold = repeats_gold and tags == [example.gold for example in expected]
-        if repeats_gold:
-            named = set().union(*tags) - {OUTSIDE}
-            others = (batch.column(index) for index in range(batch.width) if index != batch.word_column)
-            tags_elsewhere |= any(column != tags and named & set().union(*column) for column in others)
-    if repeats_gold and tags_elsewhere:
-        problem = "the tag column repeats gold on every token, and another column also holds tags."
-        raise InputError(path, problem, "Say which holds the outputs with --column prediction=NUMBER.")
+        records += map(Record, batch.lines, batch.column(batch.tag_column), repeat(""), words)
+        ids += [comments.read(lines)[0] for lines in batch.comments if lines]
+        if batch.width > 2 and "prediction" not in options.columns:
+            rivals.add(batch, expected)
+    rivals.check(path)
+    if len(ids) == len(records) and set(ids) == {example.id for example in examples}:
+        for record, example, sentence_id in zip(records, examples, ids, strict=False):
+            record.id, record.words = sentence_id, record.words or (example.input if batch.width > 1 else None)
     return records
+
+
+class _RivalColumns:
+    """Files often carry gold beside the outputs. Of two columns with gold's tags, the outputs agree with gold less."""
+
+    def __init__(self, examples: Examples) -> None:
+        self._examples = examples
+        self._tokens, self._chosen = 0, 0
+        self._known: Counter[int] = Counter()
+        self._right: Counter[int] = Counter()
+
+    @cached_property
+    def _tags(self) -> set[str]:
+        return _tags_in(self._examples)
+
+    def add(self, batch: Sentences, expected: Examples) -> None:
+        gold = list(chain.from_iterable(example.gold for example in expected))
+        self._tokens, self._chosen = self._tokens + len(gold), batch.tag_column
+        for index in set(range(batch.width)) - {batch.word_column}:
+            cells = list(chain.from_iterable(batch.column(index)))
+            self._known[index] += sum(map(self._tags.__contains__, cells))
+            self._right[index] += sum(map(str.__eq__, cells, gold))
+
+    def check(self, path: Path) -> None:
+        for index, known in self._known.items():
+            if known > _NEARLY_ALL * self._tokens and self._right[index] < self._right[self._chosen]:
+                problem = (
+                    f"column {self._chosen + 1} may be a copy of gold, and the outputs may be in column {index + 1}."
+                )
+                raise InputError(path, problem, "Say which holds them with --column prediction=NUMBER.")
 
 
 class EntityScorer(SpanScorer):

@@ -1,6 +1,8 @@
 """What the tasks whose output is one string have in common."""
 
+import ast
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,22 +10,29 @@ from regress.errors import RegressError
 from regress.tasks.base import Examples, Task
 from regress.tasks.data import Example, Predictions, Suite
 from regress.tasks.lines import first_lines
-from regress.tasks.metadata import as_text, field_name
+from regress.tasks.metadata import as_written, field_name
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, pair, read_output_lines
-from regress.tasks.tables import TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
+from regress.tasks.pairing import Record, check_no_shift, pair, read_output_lines
+from regress.tasks.tables import ID_NAMES, TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
 
 _SAMPLE = 1_000
 
 
 class TextualTask(Task):
     output_type = str
+    outputs_show_input = False  # if they do, their order is checked by that
 
     def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
-        names = [*self.prediction_names, *self.gold_names, *self.input_names, "id"]
+        names = [*self.prediction_names, *self.gold_names, *self.input_names, *ID_NAMES]
         if self.is_table(path, names, options):
             return self.records_from_table(read_table(path, names, options.columns), examples, options)
-        return pair(path, self.read_plain(path, examples), examples, self.words, options.match == "text")
+        records = pair(path, self.read_plain(path, examples), examples, self.words, options.match == "text")
+        if options.match == "text" and not self.outputs_show_input:
+            check_no_shift(path, records, lambda line, place: self.repeats_gold(examples[place], records[line].output))
+        return records
+
+    def output_from(self, table: Table, row: Row, column: str) -> str:
+        return as_written(row[column])
 
     def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
         if is_json_lines(path):
@@ -34,7 +43,9 @@ class TextualTask(Task):
         return header is not None and sum(name in names for name in header.names) > 1
 
     def read_plain(self, path: Path, examples: Examples) -> list[Record]:
-        return read_output_lines(path, len(examples))
+        names = {*self.prediction_names, *self.gold_names}
+        headers = {name for name in names if not self.repeats_gold(examples[0], name)}
+        return read_output_lines(path, len(examples), headers)
 
     def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
         for example, output in zip(suite.examples, predictions.outputs, strict=True):
@@ -44,19 +55,25 @@ class TextualTask(Task):
 
     def reference_columns(self, table: Table) -> list[str]:
         """The reference column, with any that are numbered after it: `reference_2`, `ref1`."""
-        numbered = [
-            name for name in table.names if name[-1:].isdigit() and name.rstrip("_0123456789") in self.gold_names
-        ]
+        stems = {name: name.rstrip("_.0123456789") for name in table.names if name[-1:].isdigit()}
         first = table.column("reference", self.gold_names)
-        if "reference" not in table.chosen and numbered:
-            return [first, *numbered] if first else numbered
-        return [table.required_column("reference", self.gold_names)]
+        stem = first or next((stem for stem in self.gold_names if stem in stems.values()), None)
+        numbered = [name for name in stems if stems[name] == stem and "reference" not in table.chosen]
+        return numbered if numbered and not first else [table.required_column("reference", self.gold_names), *numbered]
 
     def references(self, table: Table, line: int, row: Row, columns: Sequence[str]) -> tuple[str, ...]:
-        cells: list[Any] = [table.filled(line, row, columns[0]), *(row.get(name) for name in columns[1:])]
-        cells = [cell["text"] if isinstance(cell, dict) and "answer_start" in cell else cell for cell in cells]  # SQuAD
-        texts = [as_text(text) for cell in cells for text in (cell if isinstance(cell, list) else [cell])]
-        return tuple(table.filled(line, {columns[0]: [text for text in texts if text]}, columns[0]))
+        texts = [text for name in columns for text in _texts_in(row.get(name), name.endswith("s")) if text]
+        return tuple(table.filled(line, {columns[0]: texts}, columns[0]))
+
+
+def _texts_in(cell: object, is_plural: bool) -> list[str]:
+    """The references in a cell: a text, a list, SQuAD's answers or, in a column like `answers`, a list written out."""
+    if is_plural and isinstance(cell, str) and cell.startswith(("['", '["')):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            cell = [text for text in ast.literal_eval(cell) if isinstance(text, str)]
+    if isinstance(cell, dict) and "answer_start" in cell:
+        cell = cell.get("text")
+    return [text for item in cell for text in _texts_in(item, False)] if isinstance(cell, list) else [as_written(cell)]
 
 
 def words_of_texts(example: Example[Any, Any]) -> tuple[str, ...]:

@@ -26,3 +26,12 @@ def test_calibrated_rules_pass_retrains_and_block_a_weaker_model(cli):
     assert "same outputs" in cli("calibrate", "seed1.txt", retrain("copy.txt", 1), "-o", "other.yaml")[1]
     assert cli("calibrate", "seed1.txt", "-o", "other.yaml")[0] == 2
     assert not Path("other.yaml").exists()
+
+
+def test_only_the_starter_rules_are_replaced_unasked(cli):
+    gold = write("gold.csv", "text,label\n" + "".join(f"t{index},{'ab'[index % 2]}\n" for index in range(SIZE)))
+    calibrate = ("calibrate", retrain("a.txt", 1), retrain("b.txt", 2), "-o")
+    cli("init")
+    assert [cli(*calibrate, path)[0] for path in (gold, "checks.yaml", "checks.yaml")] == [2, 0, 2]
+    assert cli(*calibrate, "checks.yaml", "--force")[0] == 0
+    assert gold.read_text().startswith("text,label")

@@ -51,13 +51,16 @@ def test_a_failed_run_leaves_no_earlier_pass(cli, arguments, out):
     assert files_in(out) == {"notes.txt"}
 
 
-def test_a_broken_config_leaves_no_earlier_pass(cli):
+@pytest.mark.parametrize(
+    "config", ["out: 'mine'  # here\nsuit: x\n", "{out : mine,\n suit: x}", "out: mine\n\tsuit: x\n"]
+)
+def test_a_broken_config_leaves_no_earlier_pass(cli, config):
     classification(kept=5)
     assert cli(*COMPARE, "--out", "mine")[0] == 0
-    write("regress.yaml", "out: 'mine'  # here\nsuit: gold.jsonl\n")
+    write("regress.yaml", config)
     code, printed = cli(*COMPARE)
     assert (code, files_in("mine")) == (2, set())
-    assert "regress.yaml, line 2: unknown key `suit`.\nDid you mean `suite`?" in printed
+    assert "regress.yaml, line 2: " in printed
 
 
 @pytest.mark.parametrize("failure", [ZeroDivisionError(), SystemExit(0), KeyboardInterrupt(), BrokenPipeError(32, "")])

@@ -117,3 +117,14 @@ def test_verify_passes_only_these_bytes_on_this_suite_under_these_rules(cli):
     assert cli("verify", "gold.jsonl", "shipped.txt")[0] == 2
     assert cli("report", "--checks", "strict")[0] == 1
     assert cli(*verify)[0] == 1
+
+
+def test_a_pass_that_rested_on_a_waiver_ends_with_it(cli):
+    classification(kept=9, broken=1)
+    cli(*COMPARE)
+    write("waivers.yaml", "# Ask the search team first.\nwaivers: []\n")
+    cli("waive", "e9", *WHY)
+    assert Path("waivers.yaml").read_text().startswith("# Ask the search team first.")
+    assert (cli(*COMPARE)[0], cli("verify", REPORT, "new.txt")[0]) == (0, 0)
+    write(REPORT / "result.json", (REPORT / "result.json").read_text().replace('"expires": "2', '"expires": "1'))
+    assert (cli("verify", REPORT, "new.txt")[0], cli("report")[0]) == (1, 1)

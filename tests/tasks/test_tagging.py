@@ -88,9 +88,9 @@ def test_gold_copied_beside_the_outputs_is_not_taken_for_them():
     new = "Ada B-PER B-PER\nLovelace O I-PER\nleft O O\n\nTo O O\nRome O B-LOC\n"
     with pytest.raises(RegressError, match="--column prediction=NUMBER"):
         compare(new)
-    three_columns = GOLD.replace(" ", " B-PER ")
     assert counts(compare(new, columns={"prediction": "2"}).metrics["span"])[3] == 2
-    assert counts(compare(three_columns.replace("B-PER B-LOC", "B-LOC O")).metrics["span"])[3] == 1
+    gold_then_output = "Ada B-PER B-PER\nLovelace I-PER I-PER\nleft O O\n\nTo O O\nRome B-LOC O\n"
+    assert counts(compare(gold_then_output).metrics["span"])[3] == 1
 
 
 def test_json_lines_with_too_few_tags_are_refused():

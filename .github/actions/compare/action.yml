@@ -3,10 +3,10 @@ description: Block the job when the new model breaks too much of what the old on
 
 inputs:
   old:
-    description: The model in production. By default, `old` in regress.yaml.
+    description: The model in production. Give both models, or neither to take those in regress.yaml.
     default: ""
   new:
-    description: The model to judge. By default, `new` in regress.yaml.
+    description: The model to judge.
     default: ""
   suite:
     description: A frozen suite or a gold file. By default, `suite` in regress.yaml.
