@@ -28,6 +28,8 @@ class Encoder(Protocol):
 
 
 class _Labeller(StagedModel):
+    batch_tokens = 2048  # on a CPU, larger activations come from the operating system afresh in every layer
+
     def __init__(self, encoder: Encoder, tokenizer: Tokenizer, profile: Profile) -> None:
         self.encoder = encoder
         self.tokenizer = tokenizer

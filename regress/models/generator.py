@@ -46,6 +46,8 @@ class Generator(StagedModel):
         self.profile = profile
         profile.tasks, profile.writes_text = ("text", "semantic", "gec", "classification"), True
         profile.notes += self.settings.notes
+        if tokenizer.pieces.clean_up_tokenization_spaces:
+            profile.notes.append("Its tokenizer asks to remove spaces before punctuation. They were left as written.")
         self.steps = None if profile.precision == int8.PRECISION else self._fastest_steps()
         self.ends = self.settings.ends | self._tokens_that_stop()
 

@@ -15,7 +15,7 @@ from regress.models.packing import attend, runs_of
 
 FAMILIES = {"t5", "mt5"}
 CPU_ENCODER_TOKENS = 1024  # at a time, so that the activations stay in the processor's cache
-CPU_BAND_ROWS = 32
+CPU_BAND_ROWS = 16
 FIRST_CAPACITY = 32
 
 

@@ -121,6 +121,13 @@ def test_a_long_input_loses_its_own_end_and_not_the_prompts(tmp_path):
     assert was_cut == [True, False]
 
 
+def test_spaces_before_punctuation_stay_whatever_the_tokenizer_saved(tmp_path):
+    model = regress.load(tiny.save(tiny.writer("t5"), tmp_path, clean_up_tokenization_spaces=True))._model
+
+    assert model.unwritable(["the cat ."]) == [None]
+    assert "spaces before punctuation" in model.profile.notes[0]
+
+
 def test_a_chat_template_is_used_unless_turned_off(tmp_path):
     network = tiny.writer("llama")
     template = "<s> {{ messages[0].content }}{% if add_generation_prompt %} : is{% endif %}"
