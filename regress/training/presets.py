@@ -61,7 +61,7 @@ PRESETS = {
     },
     "stackptr": {
         "small": Preset(
-            StackPointerSizes(encoder=SMALL_ENCODER, arc=128, label=32, dropout=0.1, decoder=96, beam=1),
+            StackPointerSizes(encoder=SMALL_ENCODER, arc=128, label=32, dropout=0.1, decoder=96, beam=4),
             Schedule(epochs=8, batch_tokens=800, learning_rate=7e-3, weight_decay=0.05),
             SMALL_DEPTH,
         ),
