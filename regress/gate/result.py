@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct, field
 
 from regress.tasks.data import Source
@@ -44,6 +45,21 @@ class Metric(Score, kw_only=True, omit_defaults=True):
     newly_invalid: int | None = None
     invalid_rate: float | None = None
     p_value: float | None = None
+
+
+class Timing(Struct):
+    """One model's turns. Turns with the same place in two models' timings were taken one right after the other."""
+
+    words: list[int]  # in each turn of full batches
+    seconds: list[float]  # that each of those turns took
+    latencies_ms: list[list[float]]  # of each input in each turn of single inputs
+
+    @property
+    def words_per_second(self) -> float:
+        return sum(self.words) / sum(self.seconds)
+
+    def latency_ms(self, percentile: float) -> float:
+        return float(np.percentile(self.latencies_ms, percentile))
 
 
 class Slice(Struct):

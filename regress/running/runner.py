@@ -23,8 +23,7 @@ def plan_for(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None
 def run_batches(model: StagedModel, batches: Sequence[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:
     """The answers to each batch, as it finishes."""
     if model.one_at_a_time:
-        for batch in batches:
-            yield [_run(model, [item], model.prepare([item]))[0] for item in batch]
+        yield from (run_batch(model, batch) for batch in batches)
         return
     with ThreadPoolExecutor(max_workers=1) as thread:
         upcoming = [thread.submit(model.prepare, batch) for batch in batches[:1]]
@@ -33,6 +32,12 @@ def run_batches(model: StagedModel, batches: Sequence[Sequence[Any]]) -> Iterato
             if number + 1 < len(batches):
                 upcoming.append(thread.submit(model.prepare, batches[number + 1]))
             yield _run(model, batch, prepared)
+
+
+def run_batch(model: StagedModel, batch: Sequence[Any]) -> list[Answer[Any]]:
+    """One batch from start to end, in this thread."""
+    groups = [[item] for item in batch] if model.one_at_a_time else [batch]
+    return [answer for group in groups for answer in _run(model, group, model.prepare(group))]
 
 
 def _run(model: StagedModel, batch: Sequence[Any], prepared: Any) -> list[Answer[Any]]:
