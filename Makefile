@@ -23,4 +23,4 @@ setup: .venv/installed
 	touch $@
 
 schemas: setup
-	for kind in rules config waivers result; do $(BIN)/regress schema $$kind > schemas/$$kind.schema.json; done
+	for kind in rules config waivers result ranking; do $(BIN)/regress schema $$kind > schemas/$$kind.schema.json; done

@@ -1,28 +1,35 @@
-"""One comparison, from a suite and two sources to a result."""
+"""One comparison, from a suite and its sources to a result."""
 
 import gc
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
-from regress.config import Config, configured_out, load_config
-from regress.errors import InputError
+from regress.config import CONFIG_FILE, Config, configured_out, load_config
+from regress.errors import InputError, RegressError
 from regress.gate.judge import Gate, Run, named_waivers
-from regress.gate.result import Result
-from regress.gate.rules import read_checks, read_pack
+from regress.gate.ranking import RankedRuns, Ranking, rank
+from regress.gate.result import Cost, Result
+from regress.gate.rules import COST, read_checks, read_pack
 from regress.reports.folder import clear_reports, report_files, write_or_clear
+from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
 from regress.yaml_files import YamlFile
 
 PathLike = str | os.PathLike[str]
+Side = tuple[object, ModelOptions]
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
+@overload
+def compare(old: object, new: list[Any] | tuple[Any, ...], **options: Any) -> Ranking: ...
+@overload
+def compare(old: object = None, new: object = None, **options: Any) -> Result: ...
 def compare(
     old: object = None,
     new: object = None,
@@ -33,17 +40,22 @@ def compare(
     old_options: Mapping[str, Any] | None = None,
     new_options: Mapping[str, Any] | None = None,
     **options: Any,
-) -> Result:
+) -> Result | Ranking:
     """Run the gate, as `regress compare` does. Raises `RegressError` where that exits with 2.
 
     `old` and `new` are paths, hub names or objects with `predict`. `options` are keys of `regress.yaml`, which
     supplies whatever is left out; `old_options` and `new_options` apply to one side. Reports are written only
-    if `out` is given.
+    if `out` is given. With a list as `new`, it gives a `Ranking` of those candidates.
     """
+    is_list = isinstance(new, list | tuple)
+    candidates = list(new) if isinstance(new, list | tuple) else [] if new is None else [new]
     if out is not None:
-        clear_earlier_run(Path(out), [old, new, suite])
+        clear_earlier_run(Path(out), [old, *candidates, suite])
+    if is_list and not candidates:
+        raise RegressError("The list of candidates is empty, so there is nothing to judge.")
     config = load_config(suite=suite, checks=checks, old=old_options, new=new_options, **options)
-    run = run_gate(open_gate(config), config, old, new)
+    gate = open_gate(config)
+    run = rank_candidates(gate, config, old, candidates) if is_list else run_gate(gate, config, old, new)
     if out is not None:
         write_or_clear(run, Path(out))
     return run.result
@@ -51,7 +63,9 @@ def compare(
 
 def open_comparison(**flags: Any) -> tuple[Config, Gate]:
     """Start a comparison that writes reports. Whatever fails from here on, no earlier run's are left."""
-    clear_earlier_run(Path(flags.get("out") or configured_out()), [flags.get(name) for name in ("old", "new", "suite")])
+    new = flags.get("new")
+    inputs = [flags.get("old"), *(new if isinstance(new, list) else [new]), flags.get("suite")]
+    clear_earlier_run(Path(flags.get("out") or configured_out()), inputs)
     config = load_config(**flags)
     clear_earlier_run(Path(config.out), [config.suite])
     return config, open_gate(config)
@@ -85,17 +99,67 @@ def open_gate(config: Config) -> Gate:
     return Gate(suite, options, checks or read_pack(suite.task), waivers)
 
 
-@_collecting_rarely()
 def run_gate(gate: Gate, config: Config, old: object = None, new: object = None) -> Run:
-    sides = [
-        (config.model("old") if old is None else old, config.side("old")),
-        (config.model("new") if new is None else new, config.side("new")),
+    """Judge one new model."""
+    candidates = config.models("new", [] if new is None else [new])
+    if len(candidates) > 1:
+        raise RegressError(
+            f"{CONFIG_FILE} lists {len(candidates)} candidates, and this judges one.\n"
+            "Name it, or rank them all with `regress compare`."
+        )
+    return _judge_each(gate, config, _old_side(config, old), candidates)[0]
+
+
+def rank_candidates(gate: Gate, config: Config, old: object = None, new: Sequence[object] = ()) -> RankedRuns:
+    """Judge several new models. The old one runs once."""
+    runs = _judge_each(gate, config, _old_side(config, old), config.models("new", new))
+    return rank(runs, _command(config, runs[0].result.old.name, *(run.result.new.name for run in runs)))
+
+
+def _old_side(config: Config, old: object) -> Side:
+    return config.models("old", [] if old is None else [old])[0]
+
+
+@_collecting_rarely()
+def _judge_each(gate: Gate, config: Config, old: Side, candidates: list[Side]) -> list[Run]:
+    sides = [old, *candidates]
+    measure_costs = _prepare_costs(gate, config, sides, is_ranking=len(candidates) > 1)
+    (old_predictions, old_source), *predicted = predict_all(sides, gate.suite, config.read_options())
+    mapped = old[1].label_map.values()
+    # A baseline that is refused is so before the costs take their time.
+    flips = [gate.flips(old_predictions, predictions, old_source, mapped) for predictions, _ in predicted]
+    runs = [
+        gate.judge(own_flips, old_source, source, cost)
+        for own_flips, (_, source), cost in zip(flips, predicted, measure_costs(), strict=True)
     ]
-    (old_predictions, old_source), (new_predictions, new_source) = predict_all(sides, gate.suite, config.read_options())
-    mapped = config.side("old").label_map.values()
-    run = gate.judge(gate.flips(old_predictions, new_predictions, old_source, mapped), old_source, new_source)
-    run.result.command = shlex.join(["regress", "compare", old_source.name, new_source.name, *config.as_flags()])
-    return run
+    for run in runs:
+        run.result.command = _command(config, old_source.name, run.result.new.name)
+    return runs
+
+
+def _prepare_costs(gate: Gate, config: Config, sides: list[Side], is_ranking: bool) -> Callable[[], list[Cost]]:
+    """Refuse costs that cannot be had. Gives a function that measures them, for each side after the first."""
+    rules = {check.name: check.field for check in gate.checks if check.target == COST}
+    if rules and config.costs is False:
+        raise RegressError(
+            f"Costs are off, so the rule `{next(iter(rules))}` has no data.\nTurn them on, or remove it."
+        )
+    with_speed = is_ranking and config.costs is not False  # a ranking names the fastest
+    if not (rules or config.costs or with_speed):
+        return lambda: [Cost() for _ in sides[1:]]
+    from regress.running.costs_meter import CostMeter  # which comparing files need not wait for
+
+    meter = CostMeter(sides, gate.suite, config.read_options(), rules, bool(config.costs))
+    return lambda: meter.measure(config.cost_seconds, with_speed)
+
+
+def _command(config: Config, *models: str) -> str:
+    return shlex.join(["regress", "compare", *models, *config.as_flags()])
+
+
+def rank_again(ranked: RankedRuns, checks: str | None, waivers: str | None) -> RankedRuns:
+    runs = [judge_again(run, checks, waivers) for run in ranked.runs]
+    return rank(runs, _with_flags(ranked.result.command, checks, waivers))
 
 
 def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
@@ -106,7 +170,11 @@ def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
     gate = Gate(
         run.flips.suite, ReadOptions(punctuation=saved.suite.punctuation), rules, named_waivers(waivers) or kept
     )
-    again = gate.judge(run.flips, saved.old, saved.new)
-    replaced = [f"--{flag}={name}" for flag, name in (("checks", checks), ("waivers", waivers)) if name is not None]
-    again.result.command = f"{saved.command} {shlex.join(replaced)}".rstrip()
+    again = gate.judge(run.flips, saved.old, saved.new, saved.cost)
+    again.result.command = _with_flags(saved.command, checks, waivers)
     return again
+
+
+def _with_flags(command: str, checks: str | None, waivers: str | None) -> str:
+    replaced = [f"--{flag}={name}" for flag, name in (("checks", checks), ("waivers", waivers)) if name is not None]
+    return f"{command} {shlex.join(replaced)}".rstrip()

@@ -2,9 +2,10 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import yaml
@@ -33,6 +34,7 @@ def _paths(*names: str) -> list[tuple[str, Any, Any]]:
     return [(name, str | msgspec.UnsetType, msgspec.UNSET) for name in names]
 
 
+_Seconds = Annotated[float, msgspec.Meta(gt=0, le=3_600)]
 SideSettings: Any = msgspec.defstruct("Side", [*_paths("model"), *_fields(ModelOptions)], forbid_unknown_fields=True)
 Settings: Any = msgspec.defstruct(
     "Config",
@@ -40,7 +42,10 @@ Settings: Any = msgspec.defstruct(
         *_paths("suite", "checks", "waivers", "out"),
         *_fields(ReadOptions),
         *_fields(ModelOptions),
-        *[(side, str | SideSettings | msgspec.UnsetType, msgspec.UNSET) for side in SIDES],
+        ("costs", bool | msgspec.UnsetType, msgspec.UNSET),
+        ("cost_seconds", _Seconds | msgspec.UnsetType, msgspec.UNSET),
+        ("old", str | SideSettings | msgspec.UnsetType, msgspec.UNSET),
+        ("new", str | SideSettings | list[str | SideSettings] | msgspec.UnsetType, msgspec.UNSET),
     ],
     forbid_unknown_fields=True,
 )
@@ -56,25 +61,35 @@ class Config:
         self.checks: str | None = values.get("checks")
         self.out: str = values.get("out", DEFAULT_OUT)
         self.waivers: str | None = values.get("waivers", DEFAULT_WAIVERS if Path(DEFAULT_WAIVERS).exists() else None)
+        self.costs: bool | None = values.get("costs")  # None: as the rules ask
+        self.cost_seconds: float | None = values.get("cost_seconds")
 
     def required_suite(self) -> str:
         if self.suite is None:
             raise RegressError(f"No suite was given. Pass --suite, or set `suite:` in {CONFIG_FILE}.")
         return self.suite
 
-    def model(self, side: Literal["old", "new"]) -> str:
-        name: str | None = self._side_values(side).get("model")
-        if name is None:
+    def models(self, side: Literal["old", "new"], given: Sequence[object] = ()) -> list[tuple[object, ModelOptions]]:
+        """Each model of a side with its options: those given, else those of the flags, else those of the file."""
+        named = given or [entry["model"] for entry in _entries(self._flags, side) if "model" in entry]
+        models = [(model, self.side(side, model)) for model in named] or [
+            (entry.get("model"), self._options(side, entry)) for entry in _entries(self._in_file, side)
+        ]
+        if any(model is None for model, _ in models):
             raise RegressError(f"No {side} model was given. Name both models, or set `{side}:` in {CONFIG_FILE}.")
-        if not name.strip():
+        if any(isinstance(model, str) and not model.strip() for model, _ in models):
             raise RegressError(f"The name of the {side} model is empty. Is a variable unset?")
-        return name
+        return models
 
     def read_options(self) -> ReadOptions:
         return _pick(ReadOptions, self._in_file | self._flags)
 
-    def side(self, side: Literal["old", "new"] | None) -> ModelOptions:
-        return _pick(ModelOptions, self._side_values(side))
+    def side(self, side: Literal["old", "new"] | None, model: object = None) -> ModelOptions:
+        """Where the file lists several candidates, a model has the options of the entry that names it."""
+        entries = _entries(self._in_file, side)
+        if isinstance(self._in_file.get(side or ""), list):
+            entries = [entry for entry in entries if Path(entry.get("model", "")) == Path(str(model))]
+        return self._options(side, entries[0] if entries else {})
 
     def as_flags(self) -> list[str]:
         """The flags or arguments that were given, as they are typed. Those for one side alone have no flag."""
@@ -89,12 +104,15 @@ class Config:
                     words += [flag, str(one)]
         return words
 
-    def _side_values(self, side: str | None) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for layer in (self._in_file, self._flags):
-            own = layer.get(side or "", {})
-            values |= layer | ({"model": own} if isinstance(own, str) else own)
-        return values
+    def _options(self, side: str | None, in_file: dict[str, Any]) -> ModelOptions:
+        return _pick(ModelOptions, self._in_file | in_file | self._flags | _entries(self._flags, side)[0])
+
+
+def _entries(layer: dict[str, Any], side: str | None) -> list[dict[str, Any]]:
+    """What stands under `old:` or `new:`, as one entry or more."""
+    own = layer.get(side or "", {})
+    entries = (own or [{}]) if isinstance(own, list) else [own]
+    return [{"model": entry} if isinstance(entry, str) else entry for entry in entries]
 
 
 def load_config(**flags: Any) -> Config:
@@ -116,7 +134,7 @@ def configured_out() -> str:
         text = read_text(CONFIG_FILE)
         for part in (text, *re.findall(r"^out\s*:.*", text, re.MULTILINE)):
             with suppress(yaml.YAMLError, RecursionError, TypeError, KeyError):
-                return os.fspath(yaml.load(part, yaml.BaseLoader)["out"])
+                return str(os.fspath(yaml.load(part, yaml.BaseLoader)["out"]))
     return DEFAULT_OUT
 
 

@@ -5,6 +5,7 @@ from msgspec import structs
 from regress.config import Config
 from regress.errors import RegressError
 from regress.gate.outcomes import verdict_of
+from regress.gate.ranking import Ranking
 from regress.gate.result import Result
 from regress.gate.rules import read_checks
 from regress.gate.waivers import expired_since
@@ -14,11 +15,28 @@ from regress.tasks.suite import load_suite
 _SHORT_HASH = len("sha256:") + 12
 
 
-def objections(result: Result, model: str, config: Config, suite: str | None, checks: str | None) -> list[str]:
-    actual = fingerprint(model, config.side("new"))
-    if actual is None or result.new.hash is None:
-        name = model if actual is None else result.new.name
+def verify(
+    record: Result | Ranking, model: str, config: Config, suite: str | None, checks: str | None
+) -> tuple[Result, list[str]]:
+    """The result that judged these bytes, and every objection to shipping them.
+
+    Each model answers for itself: another candidate's verdict neither helps it nor harms it.
+    """
+    results = [candidate.result for candidate in record.candidates] if isinstance(record, Ranking) else [record]
+    actual = fingerprint(model, config.side("new", model))
+    if actual is None or all(result.new.hash is None for result in results):
+        name = model if actual is None else results[0].new.name
         raise RegressError(f"{name} has no fingerprint, so its bytes cannot be verified. Have its factory declare one.")
+    # The same bytes may have been judged twice, such as in two precisions. Then both must have passed.
+    own = [result for result in results if result.new.hash == actual]
+    found = [objection for result in own for objection in _against_verdict(result)]
+    if not own:
+        found.append(_not_judged(results, model, actual))
+    result = (own or results)[0]
+    return result, found + _against_terms(result, config, suite, checks)
+
+
+def _against_verdict(result: Result) -> list[str]:
     found = []
     if not result.passed or not result.rules or verdict_of(result.rules) != "pass":
         found.append(f"The gate did not pass {result.new.name}: {result.reason}")
@@ -26,12 +44,19 @@ def objections(result: Result, model: str, config: Config, suite: str | None, ch
         found.append(
             f"It was judged with a waiver for {waiver.example}, which ran out on {waiver.expires}. Compare again."
         )
-    if actual != result.new.hash:
-        judged = f"{result.new.name} ({result.new.hash[:_SHORT_HASH]})"
-        hint = " It is that run's old model." if actual == result.old.hash else ""
-        if result.new.kind == "predictions":
-            hint += " The gate saw a file of predictions, which vouches for no model."
-        found.append(f"{model} ({actual[:_SHORT_HASH]}) is not what was judged, {judged}.{hint}")
+    return found
+
+
+def _not_judged(results: list[Result], model: str, actual: str) -> str:
+    judged = " or ".join(f"{result.new.name} ({(result.new.hash or 'no hash')[:_SHORT_HASH]})" for result in results)
+    hint = " It is that run's old model." if actual == results[0].old.hash else ""
+    if any(result.new.kind == "predictions" for result in results):
+        hint += " The gate saw a file of predictions, which vouches for no model."
+    return f"{model} ({actual[:_SHORT_HASH]}) is not what was judged, {judged}.{hint}"
+
+
+def _against_terms(result: Result, config: Config, suite: str | None, checks: str | None) -> list[str]:
+    found = []
     if suite is not None:
         options = config.read_options()
         if load_suite(suite, structs.replace(options, task=options.task or result.task)).hash != result.suite.hash:

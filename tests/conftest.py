@@ -12,6 +12,16 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def clock(monkeypatch):
+    """Time passes only when a model of `tests.clocked` works, so costs are exact and no test is timed."""
+    from tests import clocked
+
+    monkeypatch.setattr(clocked, "CLOCK", clocked.Clock())
+    monkeypatch.setattr("regress.running.costs.time", clocked.CLOCK)
+    return clocked.CLOCK
+
+
+@pytest.fixture
 def cli(capsys):
     """Runs `regress` in this process. Gives the exit code and all that it printed."""
     from regress.cli import run

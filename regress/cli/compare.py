@@ -29,27 +29,36 @@ class ClearsOnBadUsage(click.Command):
 
 @click.command("compare", cls=ClearsOnBadUsage)
 @click.argument("old", required=False)
-@click.argument("new", required=False)
+@click.argument("new", metavar="[NEW]...", nargs=-1)
 @read_options
 @rule_options
 @click.option("--out", metavar="DIR", help="Where the reports go. By default, regress-report.")
+@click.option(
+    "--costs/--no-costs",
+    default=None,
+    help="Measure speed, size and memory. By default, only what a rule names, and the speed of several candidates.",
+)
+@click.option(
+    "--cost-seconds", type=float, metavar="SECONDS", help="About how long each model is timed. By default, 10."
+)
 @model_options
-def command(old: str | None, new: str | None, **flags: Any) -> int:
+def command(old: str | None, new: tuple[str, ...], **flags: Any) -> int:
     """Count what NEW breaks that OLD got right, and apply the rules.
 
     OLD and NEW are models or files of predictions. regress.yaml supplies whatever is left out.
+    Several NEW are ranked, and all of them must pass.
     Exit code 0: passed. 1: blocked. 2: could not judge.
     """
     from regress.cli.showing import show
-    from regress.comparison import open_comparison, run_gate
+    from regress.comparison import open_comparison, rank_candidates, run_gate
     from regress.reports.folder import write_or_clear
     from regress.reports.github import publish_failure
 
     try:
-        config, gate = open_comparison(old=old, new=new, **flags)
-        if old is not None and new is None:
+        config, gate = open_comparison(old=old, new=list(new), **flags)
+        if old is not None and not new:
             raise RegressError("Name both models: regress compare OLD NEW.")
-        run = run_gate(gate, config)
+        run = rank_candidates(gate, config) if len(config.models("new")) > 1 else run_gate(gate, config)
         write_or_clear(run, Path(config.out))
     except RegressError as error:
         publish_failure(str(error))

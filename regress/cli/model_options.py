@@ -1,5 +1,6 @@
 """A flag for each field of `ModelOptions`. One that is not given is None or empty, so that regress.yaml can set it."""
 
+import math
 from typing import Any
 
 import click
@@ -22,7 +23,35 @@ def _line_feeds(ctx: click.Context, param: click.Parameter, value: str | None) -
     return value and value.replace("\\n", "\n")
 
 
+def a_number(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # it slips through a range, since no comparison with it is true
+        raise click.BadParameter("nan is not a number.")
+    return value
+
+
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
+LABEL_MAP = click.option(
+    "--label-map", multiple=True, metavar="FROM=TO", callback=pairs, help="Rename a model's label to gold's."
+)
+BASE = click.option(
+    "--base", metavar="NAME_OR_DIR", help="The Hugging Face model behind a state dict, adapter or ONNX export."
+)
+CORRECTOR_OPTIONS = (
+    click.option("--vocabulary", metavar="DIR", help="A published GECToR's labels.txt or verb-form-vocab.txt is here."),
+    click.option(
+        "--keep-confidence",
+        type=click.FloatRange(-1, 1),
+        callback=a_number,
+        help="GECToR adds this to the probability of keeping a word.",
+    ),
+    click.option(
+        "--min-error-probability",
+        type=click.FloatRange(0, 1),
+        callback=a_number,
+        help="GECToR makes no edit that is less likely than this.",
+    ),
+    click.option("--rounds", **_COUNT, help="The most times that GECToR corrects a sentence."),
+)
 model_options = with_flags(
     click.option("--device", metavar="DEVICE", help="auto (the default), cpu, cuda, cuda:N or mps."),
     click.option(
@@ -31,15 +60,12 @@ model_options = with_flags(
         help="The precision that you ship in. By default, that of the stored weights.",
     ),
     click.option("--cache/--no-cache", default=None, help="Reuse and store predictions (the default)."),
-    click.option(
-        "--label-map", multiple=True, metavar="FROM=TO", callback=pairs, help="Rename a model's label to gold's."
-    ),
-    click.option(
-        "--base", metavar="NAME_OR_DIR", help="The Hugging Face model behind a state dict, adapter or ONNX export."
-    ),
+    LABEL_MAP,
+    BASE,
     click.option("--factory", metavar="MODULE:CALLABLE", help="Your own function that loads a model."),
     click.option("--batch-tokens", **_COUNT, help="About how many tokens go in a batch; 1 runs inputs one by one."),
     click.option("--max-length", **_COUNT, help="The most input tokens a model is given. By default, all it takes."),
+    *CORRECTOR_OPTIONS,
     click.option(
         "--prompt",
         metavar="TEXT",
@@ -57,8 +83,7 @@ model_options = with_flags(
         help="A decoding setting of transformers, such as num_beams=4.",
     ),
     click.option(
-        "--allow-unwritable",
-        is_flag=True,
+        "--allow-unwritable/--no-allow-unwritable",
         default=None,
         help="Judge a generator even though it cannot write some of the gold outputs.",
     ),

@@ -35,7 +35,7 @@ def command(model: str, output: Path, side: Any, **flags: Any) -> int:
     if output.exists() and any(path.exists() and output.samefile(path) for path in (suite_path, Path(model))):
         raise InputError(output, "the predictions would overwrite the suite or the model.", "Give `-o` another file.")
     suite = load_suite(suite_path, config.read_options())
-    [(predictions, source)] = predict_all([(model, config.side(side))], suite, config.read_options())
+    [(predictions, source)] = predict_all([(model, config.side(side, model))], suite, config.read_options())
     write_predictions(output, suite, predictions)
 
     for note in source.notes:

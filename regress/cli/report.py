@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from regress.errors import InputError
+
 
 @click.command("report")
 @click.argument("saved", metavar="[RUN]", required=False, type=Path)
@@ -17,19 +19,23 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     The exit code is the verdict's, as for compare.
     """
     from regress.cli.showing import show
-    from regress.comparison import judge_again
+    from regress.comparison import judge_again, rank_again
     from regress.config import load_config
+    from regress.gate.ranking import RankedRuns
     from regress.gate.waivers import expired_since
-    from regress.reports.folder import clear_reports, write_reports
-    from regress.reports.saved import read_run
+    from regress.reports.folder import clear_reports, report_files, write_reports
+    from regress.reports.saved import read_saved
 
     saved = saved or Path(load_config().out)
     folder = saved if saved.is_dir() else saved.parent
     out = out or folder
     if out.resolve() != folder.resolve():
+        if {path.resolve() for path in report_files(out)} & {path.resolve() for path in report_files(folder)}:
+            raise InputError(saved, "the reports would overwrite this run.", "Choose another --out folder.")
         clear_reports(out)
-    run = read_run(saved)
-    if checks is not None or waivers is not None or expired_since(run.result):
-        run = judge_again(run, checks, waivers)
+    run = read_saved(saved)
+    runs = run.runs if isinstance(run, RankedRuns) else [run]
+    if checks is not None or waivers is not None or any(expired_since(one.result) for one in runs):
+        run = rank_again(run, checks, waivers) if isinstance(run, RankedRuns) else judge_again(run, checks, waivers)
     write_reports(run, out)
     return show(run, out)

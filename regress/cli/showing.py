@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from regress.gate.judge import Run
+from regress.gate.ranking import RankedRuns
 from regress.reports.escaping import for_terminal
 from regress.reports.github import publish
 from regress.reports.terminal import terminal_summary
@@ -12,7 +13,7 @@ from regress.reports.terminal import terminal_summary
 PASSED, BLOCKED = 0, 1
 
 
-def show(run: Run, out: Path) -> int:
+def show(run: Run | RankedRuns, out: Path) -> int:
     """Gives the exit code."""
     click.echo(terminal_summary(run.result))
     click.echo(for_terminal(f"Report: {out / 'report.html'}"))

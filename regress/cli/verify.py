@@ -20,11 +20,10 @@ from regress.reports.escaping import for_terminal
 def command(result_path: Path, model: str, suite: str | None, checks: str | None, **flags: Any) -> int:
     """For the deploy step: exit with 0 only if these very bytes passed the gate."""
     from regress.config import load_config
-    from regress.reports.saved import read_result
-    from regress.verification import objections
+    from regress.reports.saved import read_record
+    from regress.verification import verify
 
-    result = read_result(result_path)
-    found = objections(result, model, load_config(**flags), suite, checks)
+    result, found = verify(read_record(result_path), model, load_config(**flags), suite, checks)
     for objection in found:
         click.echo(for_terminal(f"NOT VERIFIED  {objection}"))
     if not found:

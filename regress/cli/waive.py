@@ -29,7 +29,9 @@ def _filled(ctx: click.Context, param: click.Parameter, text: str) -> str:
 @click.option("--reason", required=True, callback=_filled, help="Why this flip is acceptable.")
 @click.option("--owner", required=True, callback=_filled, help="Who answers for it.")
 @click.option("--expires", required=True, callback=_day, metavar="DATE", help="Its last day, or a span such as 90d.")
-@click.option("--run", "saved", type=Path, metavar="DIR", help="The report folder. By default, the last comparison's.")
+@click.option(
+    "--run", "saved", type=Path, metavar="DIR", help="The report folder, or a candidate's. By default, the last one."
+)
 @click.option("--waivers", metavar="FILE", help="The file to add to. By default, waivers.yaml.")
 def command(
     examples: tuple[str, ...], reason: str, owner: str, expires: date, saved: Path | None, waivers: str | None

@@ -14,7 +14,7 @@ from statistics import NormalDist, fmean, pvariance
 from regress.gate.flips import Flips
 from regress.gate.outcomes import measure
 from regress.gate.result import CONFIDENCE
-from regress.gate.statistics import Resampler
+from regress.gate.statistics import Resampler, student_quantile
 from regress.tasks.scoring import Scorer
 
 Pair = tuple[int, int]  # the retrains taken as old and new
@@ -56,8 +56,8 @@ def figures_of(scorer: Scorer, comparisons: dict[Pair, Flips], resampler: Resamp
 def limits(figures: Sequence[Figure], retrains: Sequence[int], false_block_rate: float) -> dict[str, float]:
     """The most harm to allow in each figure, sharing the false-block rate equally among them."""
     count = len(retrains)
-    normal = NormalDist().inv_cdf(1 - false_block_rate / len(figures))
-    student = normal + (normal**3 + normal) / (4 * (count - 1))  # Cornish and Fisher's first correction
+    probability = 1 - false_block_rate / len(figures)
+    normal, student = NormalDist().inv_cdf(probability), student_quantile(probability, count - 1)
     allowed = {}
     for figure in figures:
         seen = [figure.harm[pair] for pair in permutations(retrains, 2)]

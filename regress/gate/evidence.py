@@ -10,6 +10,7 @@ import numpy as np
 
 from regress.errors import RegressError, quote
 from regress.gate.flips import Flips
+from regress.gate.result import Cost
 from regress.tasks import TASKS
 from regress.tasks.data import Source
 from regress.tasks.scoring import Judgement
@@ -38,7 +39,7 @@ def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
         )
 
 
-def notices(flips: Flips, old: Source, new: Source) -> list[str]:
+def notices(flips: Flips, old: Source, new: Source, cost: Cost) -> list[str]:
     """What a reader should know before trusting the verdict."""
     found = []
     if old.hash is not None and old.hash == new.hash:
@@ -50,6 +51,8 @@ def notices(flips: Flips, old: Source, new: Source) -> list[str]:
         found.append(
             f"The new model never writes {gold}, and writes {written} there. If that is a new name, use --label-map."
         )
+    if cost.speedup and old.device and new.device and old.device != new.device:
+        found.append(f"Old was timed on {old.device} and new on {new.device}, so their speeds compare the devices too.")
     for side, source, judgement in (("Old", old, flips.old), ("New", new, flips.new)):
         found += [f"{side}: {note}" for note in source.notes]
         if invalid := int(judgement.invalid.sum()):

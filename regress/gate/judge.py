@@ -14,7 +14,7 @@ from regress.gate.evidence import check_baseline, notices
 from regress.gate.flips import Flips
 from regress.gate.measures import measure_metric
 from regress.gate.outcomes import apply_checks, measure, verdict_of
-from regress.gate.result import CONFIDENCE, ChecksRecord, Metric, Result, Score, SuiteRecord, Waived, Waiver
+from regress.gate.result import CONFIDENCE, ChecksRecord, Cost, Metric, Result, Score, SuiteRecord, Waived, Waiver
 from regress.gate.rules import resolve
 from regress.gate.search import find_slices
 from regress.gate.slices import Slicer
@@ -63,7 +63,8 @@ class Gate:
         check_baseline(flips, old_source, mapped)
         return flips
 
-    def judge(self, flips: Flips, old: Source, new: Source) -> Run:
+    def judge(self, flips: Flips, old: Source, new: Source, cost: Cost | None = None) -> Run:
+        cost = cost or Cost()
         now, suite = datetime.now(UTC).replace(microsecond=0), self.suite
         with_waivers, waived = flips, None
         if self._waivers:
@@ -71,15 +72,16 @@ class Gate:
             statuses, forgiven = apply_waivers(waivers, flips, now.date())
             with_waivers = flips.forgiving(forgiven)
             waived = Waived(name, statuses, *self._figures(with_waivers))
-        outcomes = apply_checks(self.checks, flips, with_waivers, self._resampler_for)
+        outcomes = apply_checks(self.checks, flips, with_waivers, cost, self._resampler_for)
         metrics, scores = self._figures(flips)
         result = Result(
             task=suite.task,
             verdict=verdict_of(outcomes),
             reason=reason_text(outcomes),
-            notices=notices(flips, old, new),
+            notices=notices(flips, old, new, cost),
             metrics=metrics,
             scores=scores,
+            cost=cost,
             rules=outcomes,
             slices=find_slices(flips, self._slicer, self._resampler_for(CONFIDENCE)),
             patterns=flips.patterns(_MAX_PATTERNS),

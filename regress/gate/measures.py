@@ -33,6 +33,7 @@ def measure_metric(units: Units, counts: Counts, resampler: Resampler) -> Metric
     summed = {name: (int(above.sum()), int(below.sum())) for name, (above, below) in ratios.items()}
     values = {name: above / below if below else None for name, (above, below) in summed.items()}
     (old_correct, total), new_correct = summed["old"], summed["new"][0]
+    values["retention"] = new_correct / old_correct if old_correct else None
     metric = Metric(
         level=units.level,
         noun=units.noun,
@@ -60,14 +61,26 @@ def _intervals(
 ) -> dict[str, Interval]:
     sizes, errors = ratios["nfr"][1], ratios["nfi"][1]
     size_draws, error_draws, *above_draws = resampler.sums([sizes, errors, *(above for above, _ in ratios.values())])
-    intervals = {}
+    drawn = {}
     for (name, (above, below)), draws in zip(ratios.items(), above_draws, strict=True):
         if (value := values[name]) is not None:
             rarer = below - above if value > 0.5 and name in ("old", "new", "nfi") else above
             up, down = (resampler.imagined_change if name == "delta" else resampler.imagined)(rarer, sizes)
             numerator = draws + (up - down if name == "delta" else up)
             denominator = (error_draws if name == "nfi" else size_draws) + up + down
-            intervals[name] = resampler.interval(numerator / denominator, value)
+            drawn[name] = numerator / denominator
+    return _with_retention(drawn, values, resampler)
+
+
+def _with_retention(
+    drawn: dict[str, Floats], values: dict[str, float | None], resampler: Resampler
+) -> dict[str, Interval]:
+    """Each figure's interval. Retention is drawn from the change, so that the two always agree on a loss."""
+    if values["retention"] is not None:
+        drawn = drawn | {"retention": 1 + drawn["delta"] / drawn["old"]}
+    intervals = {name: resampler.interval(drawn[name], value) for name in drawn if (value := values[name]) is not None}
+    if "retention" in intervals:
+        intervals["retention"] = max(intervals["retention"][0], 0.0), intervals["retention"][1]
     return intervals
 
 
@@ -78,9 +91,10 @@ def score_value(formula: Formula, tally: Tally) -> float:
 
 def measure_score(formula: Formula, old: Tally, new: Tally, resampler: Resampler) -> Score:
     if not (new.gold.any() or old.predicted.any() or new.predicted.any()):
-        return Score(old=None, new=None, delta=None)
+        return Score(old=None, new=None, delta=None, retention=None)
     before, after = score_value(formula, old), score_value(formula, new)
-    score = Score(old=before, new=after, delta=after - before)
+    values = {"old": before, "new": after, "delta": after - before, "retention": after / before if before else None}
+    score = Score(**values)  # type: ignore[arg-type]
     if max(_classes(old), _classes(new)) > MAX_RESAMPLED_CLASSES:
         return score
 
@@ -92,11 +106,13 @@ def measure_score(formula: Formula, old: Tally, new: Tally, resampler: Resampler
         return formula(hits + np.outer(right, share), predicted + added, gold + added)
 
     old_sums, new_sums = (_resampled(tally, resampler) for tally in (old, new))
-    for name, value, tally, sums in (("old", before, old, old_sums), ("new", after, new, new_sums)):
-        up, down = resampler.imagined(tally.gold - tally.hits, tally.gold)
-        score.intervals[name] = resampler.interval(draws(sums, up, down), value)
+    drawn = {
+        name: draws(sums, *resampler.imagined(tally.gold - tally.hits, tally.gold))
+        for name, tally, sums in (("old", old, old_sums), ("new", new, new_sums))
+    }
     up, down = resampler.imagined_change(new.hits - old.hits, new.gold)
-    score.intervals["delta"] = resampler.interval(draws(new_sums, up, down) - draws(old_sums, down, up), after - before)
+    drawn["delta"] = draws(new_sums, up, down) - draws(old_sums, down, up)
+    score.intervals = _with_retention(drawn, values, resampler)
     return score
 
 

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 
 from regress.errors import RegressError
+from regress.gate.costs import figure_of
 from regress.gate.flips import Flips, Selection
 from regress.gate.measures import measure_metric, measure_score
-from regress.gate.result import CONFIDENCE, Interval, RuleOutcome, Score, Status
-from regress.gate.rules import RATES, Check
+from regress.gate.result import CONFIDENCE, Cost, Interval, RuleOutcome, Score, Status
+from regress.gate.rules import COST, RATES, Check
 from regress.gate.statistics import Resampler
 
 
@@ -20,16 +21,22 @@ def measure(flips: Flips, target: str, selection: Selection | None, resampler: R
 
 
 def apply_checks(
-    checks: Sequence[Check], flips: Flips, with_waivers: Flips, resampler_for: Callable[[float], Resampler]
+    checks: Sequence[Check], flips: Flips, with_waivers: Flips, cost: Cost, resampler_for: Callable[[float], Resampler]
 ) -> list[RuleOutcome]:
     outcomes = []
     for check in checks:
-        resampler = resampler_for(check.confidence or CONFIDENCE)
-        figures = measure(with_waivers, check.target, check.selection, resampler)
-        plain = figures if with_waivers is flips else measure(flips, check.target, check.selection, resampler)
-        value, interval = getattr(figures, check.field), figures.intervals.get(check.field)
+        if check.target == COST:
+            value, interval = _cost_figure(check, cost)
+            without_waivers: float | None = value
+        else:
+            resampler = resampler_for(check.confidence or CONFIDENCE)
+            figures = measure(with_waivers, check.target, check.selection, resampler)
+            plain = figures if with_waivers is flips else measure(flips, check.target, check.selection, resampler)
+            value, interval = getattr(figures, check.field), figures.intervals.get(check.field)
+            without_waivers = getattr(plain, check.field)
         examples = len((check.selection or flips.everything).examples)
         status = _status(check, value, interval)
+        needs_examples = status == "inconclusive" and check.target != COST
         outcomes.append(
             RuleOutcome(
                 name=check.name,
@@ -41,20 +48,33 @@ def apply_checks(
                 severity=check.severity,
                 is_rate=check.field in RATES,
                 value=value,
-                value_without_waivers=getattr(plain, check.field),
+                value_without_waivers=without_waivers,
                 min=check.min,
                 max=check.max,
                 confidence=check.confidence,
                 interval=interval,
-                more_examples=_more_examples(check, value, interval, examples) if status == "inconclusive" else None,
+                more_examples=_more_examples(check, value, interval, examples) if needs_examples else None,
             )
         )
     return outcomes
 
 
+def _cost_figure(check: Check, cost: Cost) -> tuple[float, Interval | None]:
+    value, interval = figure_of(cost, check.field, check.confidence or CONFIDENCE)
+    if value is None:
+        raise RegressError(
+            f"The rule `{check.name}` has no data: `{COST}.{check.field}` was not measured.\n"
+            "A saved run has only the costs that were asked for then: compare again, with these rules or `--costs`. "
+            "Parameters need a torch or ONNX model, and GPU memory needs torch on CUDA."
+        )
+    return value, interval
+
+
 def _status(check: Check, value: float | None, interval: Interval | None) -> Status:
     if value is None and check.field == "nfi":
         value, interval = 0.0, (0.0, 0.0)  # the new model has no errors, so none of them is a flip
+    if value is None and check.field == "retention":
+        raise RegressError(f"The rule `{check.name}` has no data: the old model scores nothing there to be retained.")
     if value is None or (check.confidence and interval is None):
         raise RegressError(f"The rule `{check.name}` has no data: its figure could not be measured on this suite.")
     low, high = interval if check.confidence and interval else (value, value)

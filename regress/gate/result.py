@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from regress.tasks.data import Source
+from regress.tasks.options import TaskName
 
 FORMAT = 1
 CONFIDENCE = 0.95  # of every interval, unless a rule asks for another
@@ -20,6 +21,7 @@ class Score(Struct, kw_only=True):
     old: float | None
     new: float | None
     delta: float | None
+    retention: float | None  # new over old
     intervals: dict[str, Interval] = field(default_factory=dict)
 
 
@@ -62,6 +64,34 @@ class Timing(Struct):
         return float(np.percentile(self.latencies_ms, percentile))
 
 
+class Footprint(Struct, kw_only=True, omit_defaults=True):
+    """What one model costs to run. A figure that was not measured is left out."""
+
+    words_per_second: float | None = None
+    latency_p50_ms: float | None = None
+    latency_p95_ms: float | None = None
+    size_mb: float | None = None
+    parameters: int | None = None
+    peak_memory_mb: float | None = None
+    peak_gpu_memory_mb: float | None = None
+    timing: Timing | None = None  # kept so that a later rule can ask for another confidence
+
+
+class Cost(Struct, kw_only=True, omit_defaults=True):
+    """Each ratio is new's figure over old's. Empty if nothing asked for costs."""
+
+    speedup: float | None = None
+    latency_p50_ratio: float | None = None
+    latency_p95_ratio: float | None = None
+    size_ratio: float | None = None
+    parameter_ratio: float | None = None
+    memory_ratio: float | None = None
+    gpu_memory_ratio: float | None = None
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    old: Footprint | None = None
+    new: Footprint | None = None
+
+
 class Slice(Struct):
     field: str
     value: str
@@ -84,6 +114,7 @@ class Rule(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
 
     name: str | None = None
     metric: str
+    tasks: list[TaskName] | None = None  # the rule holds for these alone
     slice: dict[str, str | list[str]] = field(default_factory=dict)
     each: str | None = None
     min_examples: int | None = None
@@ -170,7 +201,7 @@ class Result(Struct, kw_only=True):
     notices: list[str]  # shown before all else
     metrics: dict[str, Metric]
     scores: dict[str, Score]
-    cost: dict[str, float] = field(default_factory=dict)
+    cost: Cost
     rules: list[RuleOutcome]
     slices: list[Slice]
     patterns: list[Pattern]
@@ -188,3 +219,8 @@ class Result(Struct, kw_only=True):
     @property
     def passed(self) -> bool:
         return self.verdict == "pass"
+
+    @property
+    def first_metric(self) -> tuple[str, Metric]:
+        """The one that stands for the task where there is room for only one."""
+        return next(iter(self.metrics.items()))

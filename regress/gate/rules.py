@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
+from typing import Literal
 
 from regress.errors import suggest
 from regress.files import hash_bytes, shipped
+from regress.gate import costs
 from regress.gate.flips import Selection
 from regress.gate.result import Checks, ChecksRecord, Rule, Severity
 from regress.gate.slices import LABEL, EmptySliceError, Slicer
@@ -19,7 +21,8 @@ from regress.yaml_files import YamlFile
 
 PACKS = shipped("checks", "checks")
 
-SCORE_FIELDS = ("old", "new", "delta")
+COST = "cost"
+SCORE_FIELDS = ("old", "new", "delta", "retention")
 RATES = (*SCORE_FIELDS, "nfr", "pfr", "nfi", "spurious_rate", "invalid_rate")
 _COUNTS = ("total", "old_correct", "new_correct", "old_wrong", "new_wrong", "negative_flips", "positive_flips")
 _METRIC_FIELDS = (*SCORE_FIELDS, "nfr", "pfr", "nfi", *_COUNTS)
@@ -27,6 +30,8 @@ _SPURIOUS_FIELDS = ("spurious", "spurious_rate")
 _INVALID_FIELDS = ("old_invalid", "new_invalid", "newly_invalid", "invalid_rate")
 _NUMBER = re.compile(r"([-+]?(?:[0-9]{1,18}\.?[0-9]{0,18}|\.[0-9]{1,18})) *(%?)")
 _MIN_HASH_DIGITS = 8
+_Unit = Literal["rate", "ratio", "count"]
+_EXAMPLES = {"rate": "2.5%", "ratio": "1.5", "count": "10"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Check:
 
     name: str
     rule: int
-    target: str  # a metric or a score
+    target: str  # a metric, a score or `COST`
     field: str
     slice: dict[str, list[str]]
     selection: Selection | None
@@ -71,14 +76,15 @@ def resolve(content: Checks, file: YamlFile, suite: Suite, scorer: Scorer, slice
         if len(digits) < _MIN_HASH_DIGITS or not suite.hash.startswith(f"sha256:{digits}"):
             problem = f"these rules hold for the suite {content.suite}, but {suite.path} is {suite.hash[:19]}."
             raise file.error("$.suite", problem, "Use that suite, or calibrate the rules again on this one.")
-    if not any(rule.severity == "block" for rule in content.rules):
-        raise file.error(
-            "$.rules", "no rule can block, so every model would pass.", "Add one without `severity: warn`."
-        )
+    rules = {number: rule for number, rule in enumerate(content.rules) if not rule.tasks or suite.task in rule.tasks}
+    if not any(rule.severity == "block" for rule in rules.values()):
+        remedy = f"Add one that holds for the {suite.task} task, without `severity: warn`."
+        raise file.error("$.rules", "no rule can block, so every model would pass.", remedy)
     checks: list[Check] = []
-    for number, rule in enumerate(content.rules):
+    for number, rule in rules.items():
         try:
-            checks += _checks_of(rule, number, scorer, slicer)
+            is_cost = rule.metric.partition(".")[0] == COST
+            checks += [_cost_check(rule, number)] if is_cost else _checks_of(rule, number, scorer, slicer)
         except RuleError as error:
             key, problem, remedy = error.args
             raise file.error(f"$.rules[{number}].{key}", problem, remedy) from None
@@ -103,12 +109,10 @@ def _with_unique_names(checks: list[Check]) -> list[Check]:
 
 def _checks_of(rule: Rule, number: int, scorer: Scorer, slicer: Slicer) -> list[Check]:
     target, field = _figure(rule.metric, scorer)
-    low, high = (_limit(key, getattr(rule, key), f"{target}.{field}", field in RATES) for key in ("min", "max"))
-    if low is None and high is None:
-        raise RuleError("metric", "this rule has no limit.", "Add `min` or `max`.")
-    if low is not None and high is not None and low > high:
-        raise RuleError("min", "`min` is above `max`, so no model could pass.", "Swap them.")
-    confidence = _confidence(rule.confidence, field)
+    low, high = _limits(rule, f"{target}.{field}", "rate" if field in RATES else "count")
+    if rule.confidence is not None and field not in RATES:
+        raise RuleError("confidence", f"`{field}` is a count, and has no interval.", "Use a rate, such as `nfr`.")
+    confidence = _confidence(rule.confidence)
 
     base = {field_name(key): [values] if isinstance(values, str) else values for key, values in rule.slice.items()}
     if not all(base.values()):
@@ -143,6 +147,21 @@ def _checks_of(rule: Rule, number: int, scorer: Scorer, slicer: Slicer) -> list[
     return checks
 
 
+def _cost_check(rule: Rule, number: int) -> Check:
+    field = rule.metric.partition(".")[2]
+    if field not in costs.FIELDS:
+        valid = [f"{COST}.{name}" for name in costs.FIELDS]
+        raise RuleError("metric", f"unknown metric `{rule.metric}`.", suggest(rule.metric, valid))
+    for key in ("slice", "each", "min_examples"):
+        if getattr(rule, key) not in (None, {}):
+            raise RuleError(key, "costs are measured on the whole suite.", f"Remove `{key}`.")
+    if rule.confidence is not None and costs.FIELDS[field].measurement != "time":
+        raise RuleError("confidence", f"`{rule.metric}` is measured once, and has no interval.", "Remove `confidence`.")
+    low, high = _limits(rule, rule.metric, "ratio" if costs.is_ratio(field) else "count")
+    name, confidence = rule.name or rule.metric, _confidence(rule.confidence)
+    return Check(name, number, COST, field, {}, None, low, high, confidence, rule.severity)
+
+
 def _figure(metric: str, scorer: Scorer) -> tuple[str, str]:
     """The metric or score, and its field. `part` and `whole` stand for the task's first metric at that level."""
     fields: dict[str, tuple[str, ...]] = dict.fromkeys(scorer.scores, SCORE_FIELDS)
@@ -152,8 +171,6 @@ def _figure(metric: str, scorer: Scorer) -> tuple[str, str]:
         fields[name] = _METRIC_FIELDS + (_INVALID_FIELDS if units.level == "whole" else spurious)
         aliases.setdefault(units.level, name)
     target, _, field = metric.partition(".")
-    if target == "cost":
-        raise RuleError("metric", f"`{metric}` has no data: costs were not measured.", "Remove the rule.")
     target = aliases.get(target, target)
     if field not in fields.get(target, ()):
         valid = [f"{name}.{field}" for name in ([target] if target in fields else fields) for field in fields[name]]
@@ -161,26 +178,36 @@ def _figure(metric: str, scorer: Scorer) -> tuple[str, str]:
     return target, field
 
 
-def _limit(key: str, text: str | None, figure: str, is_rate: bool) -> float | None:
+def _limits(rule: Rule, figure: str, unit: _Unit) -> tuple[float | None, float | None]:
+    low, high = (_limit(key, getattr(rule, key), figure, unit) for key in ("min", "max"))
+    if low is None and high is None:
+        raise RuleError("metric", "this rule has no limit.", "Add `min` or `max`.")
+    if low is not None and high is not None and low > high:
+        raise RuleError("min", "`min` is above `max`, so no model could pass.", "Swap them.")
+    return low, high
+
+
+def _limit(key: str, text: str | None, figure: str, unit: _Unit) -> float | None:
     if text is None:
         return None
     if not (match := _NUMBER.fullmatch(text.strip().replace("−", "-"))):
-        raise RuleError(key, f"`{text}` is not a number.", f"Write it as {'2.5%' if is_rate else '10'}.")
+        raise RuleError(key, f"`{text}` is not a number.", f"Write it as {_EXAMPLES[unit]}.")
     number, percent = Fraction(match[1]), bool(match[2])
-    if is_rate and number and not percent:
+    if unit == "rate" and number and not percent:
         readings = f"{text}% or {float(number * 100):g}%"
         raise RuleError(key, f"`{text}` could mean {readings}.", f"`{figure}` is a rate: write its limit with %.")
-    if percent and number and not is_rate:
+    if percent and number and unit == "count":
         raise RuleError(key, f"`{figure}` is a count, not a rate.", "Write its limit without %.")
+    if percent and number and figure == f"{COST}.speedup":
+        readings = f"{float(number / 100):g} or {float(1 + number / 100):g} times as fast"
+        raise RuleError(key, f"`{text}` could mean {readings}.", "Write its limit without %.")
     if number < 0 and not figure.endswith(".delta"):
         raise RuleError(key, f"`{figure}` is never negative.", "To limit a drop, use `delta`.")
     return float(number / 100 if percent else number)
 
 
-def _confidence(text: str | None, field: str) -> float | None:
-    if text is not None and field not in RATES:
-        raise RuleError("confidence", f"`{field}` is a count, and has no interval.", "Use a rate, such as `nfr`.")
-    confidence = _limit("confidence", text, "confidence", is_rate=True)
+def _confidence(text: str | None) -> float | None:
+    confidence = _limit("confidence", text, "confidence", "rate")
     if confidence is not None and not 0.5 <= confidence <= 0.999:
         raise RuleError("confidence", f"a confidence of {text} is out of range.", "Use from 50% to 99.9%.")
     return confidence

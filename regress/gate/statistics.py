@@ -9,6 +9,7 @@ an example, it makes the interval the mid-p binomial one.
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -71,6 +72,12 @@ class Resampler:
 @lru_cache(maxsize=2)
 def _deal(examples: int, seed: int) -> Ints:
     return np.random.default_rng(seed).permutation(examples) % MAX_GROUPS
+
+
+def student_quantile(probability: float, degrees_of_freedom: int) -> float:
+    """The normal quantile with Cornish and Fisher's first correction."""
+    normal = NormalDist().inv_cdf(probability)
+    return normal + (normal**3 + normal) / (4 * degrees_of_freedom)
 
 
 def exact_paired_test(negative: int, positive: int) -> float:

@@ -1,7 +1,9 @@
 """Figures and outcomes in words, the same in every report."""
 
+import math
 from collections.abc import Sequence
 
+from regress.gate import costs
 from regress.gate.result import Interval, Pattern, RuleOutcome
 
 HEADLINES = {"pass": "PASSED", "fail": "BLOCKED", "inconclusive": "BLOCKED (inconclusive)"}
@@ -16,6 +18,25 @@ def percent(value: float | None, signed: bool = False, apart_from: Sequence[floa
     while digits < 10 and any(round(100 * value, digits) == round(100 * other, digits) for other in others):
         digits += 1
     return f"{100 * value:{'+' if signed and value else ''}.{digits}f}%"
+
+
+def amount(value: float | None, apart_from: Sequence[float | None] = ()) -> str:
+    """Three digits, or as many as it takes not to look like one of the limits when it is not."""
+    if value is None:
+        return "n/a"
+    others = [other for other in apart_from if other is not None and other != value]
+    digits = max(2 - math.floor(math.log10(value)), 0) if value > 0 and not isinstance(value, int) else 0
+    while digits < 10 and any(round(value, digits) == round(other, digits) for other in others):
+        digits += 1
+    return f"{value:,.{digits}f}"
+
+
+def times(ratio: float | None, apart_from: Sequence[float | None] = ()) -> str:
+    return "n/a" if ratio is None else f"{amount(ratio, apart_from)}×"
+
+
+def ratio_interval_text(interval: Interval | None) -> str:
+    return " to ".join(map(times, interval or ()))
 
 
 def interval_text(interval: Interval | None, signed: bool = False) -> str:
@@ -33,10 +54,19 @@ def status_text(outcome: RuleOutcome) -> str:
 def value_text(outcome: RuleOutcome, value: float | None) -> str:
     if outcome.is_rate:
         return percent(value, outcome.metric.endswith(".delta"), (outcome.min, outcome.max))
+    if field := cost_field(outcome):
+        return (times if costs.is_ratio(field) else amount)(value, (outcome.min, outcome.max))
     return f"{value:,.0f}"
 
 
+def cost_field(outcome: RuleOutcome) -> str | None:
+    target, _, field = outcome.metric.partition(".")
+    return field if target == "cost" else None
+
+
 def rule_interval_text(outcome: RuleOutcome) -> str:
+    if cost_field(outcome):
+        return " to ".join(value_text(outcome, end) for end in outcome.interval or ())
     return interval_text(outcome.interval, outcome.metric.endswith(".delta"))
 
 
@@ -62,6 +92,8 @@ def outcome_text(outcome: RuleOutcome) -> str:
     )
     if outcome.status != "inconclusive":
         return sentence
+    if cost_field(outcome):
+        return f"{sentence} A quieter machine, or a higher --cost-seconds, may settle it."
     if outcome.more_examples is None:
         return f"{sentence} It is on the limit, so more examples may not settle it."
     return f"{sentence} About {plural(outcome.more_examples, 'more example')} would settle it."

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from regress.gate.judge import Run
+from regress.gate.ranking import RankedRuns, Ranking
 from regress.gate.wording import outcome_text
 from regress.reports.escaping import visible
 from regress.reports.markdown import markdown_summary
@@ -14,25 +15,30 @@ MAX_ANNOTATIONS = 10  # of each kind in one step; GitHub drops the rest
 _MAX_MESSAGE = 1_000
 
 
-def publish(run: Run, out: Path) -> None:
+def publish(run: Run | RankedRuns, out: Path) -> None:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     result = run.result
     warnings = [("regress", notice) for notice in result.notices]
     errors: list[tuple[str, str]] = []
-    for outcome in result.rules:
-        if outcome.status != "pass":
-            (errors if outcome.blocks else warnings).append((f"regress: {outcome.name}", outcome_text(outcome)))
+    judged = {f"{one.name}: ": one.result for one in result.candidates} if isinstance(result, Ranking) else {"": result}
+    for prefix, one in judged.items():
+        for outcome in one.rules:
+            if outcome.status != "pass":
+                annotation = f"regress: {prefix}{outcome.name}", prefix + outcome_text(outcome)
+                (errors if outcome.blocks else warnings).append(annotation)
     _annotate("warning", warnings)
     _annotate("error", errors)
     _append("GITHUB_STEP_SUMMARY", markdown_summary(run))
     outputs = {
         "verdict": result.verdict,
         "reason": result.reason,
-        "nfr": next(iter(result.metrics.values())).nfr,
+        "nfr": max((nfr for one in judged.values() if (nfr := one.first_metric[1].nfr) is not None), default=None),
         "report": out / "report.html",
         "result": out / "result.json",
     }
+    if isinstance(result, Ranking):
+        outputs["fastest"] = result.candidates[0].result.new.name if result.fastest else ""
     _append("GITHUB_OUTPUT", "".join(f"{name}={visible(str(value))}\n" for name, value in outputs.items()))
 
 

@@ -12,6 +12,7 @@ from regress.errors import InputError
 from regress.files import atomic_writer, hash_file, read_versioned, reading
 from regress.gate.flips import Flips
 from regress.gate.judge import Run
+from regress.gate.ranking import RankedRuns, Ranking
 from regress.gate.result import FORMAT, Result
 from regress.gate.slices import Slicer
 from regress.tasks import TASKS
@@ -19,6 +20,7 @@ from regress.tasks.data import Predictions, Suite
 from regress.tasks.options import ReadOptions
 
 RESULT_FILE, RUN_FILE = "result.json", "run.jsonl"
+CANDIDATES_FOLDER = "candidates"
 _COMPARE_AGAIN = "Run `regress compare` again."
 _ROWS_AT_ONCE = 5_000
 
@@ -60,18 +62,54 @@ def _flipped_metrics(flips: Flips, direction: str) -> list[tuple[str, ...]]:
     return [names[code] for code in np.asarray(bits).tolist()]
 
 
-def result_json(run: Run) -> str:
+def result_json(run: Run | RankedRuns) -> str:
     return msgspec.json.format(msgspec.json.encode(run.result)).decode() + "\n"
 
 
-def read_result(path: Path) -> Result:
+def candidate_folder(number: int) -> Path:
+    """Within the report folder. It holds what a comparison with that candidate alone would write."""
+    return Path(CANDIDATES_FOLDER, str(number))
+
+
+class _Shape(msgspec.Struct):
+    candidates: msgspec.Raw = msgspec.Raw()
+
+
+def read_record(path: Path) -> Result | Ranking:
     """`path` is a result file, or the folder that holds one."""
-    return read_versioned(path / RESULT_FILE if path.is_dir() else path, Result, FORMAT, _COMPARE_AGAIN)
+    file = path / RESULT_FILE if path.is_dir() else path
+    if read_versioned(file, _Shape, FORMAT, _COMPARE_AGAIN).candidates:
+        return read_versioned(file, Ranking, FORMAT, _COMPARE_AGAIN)
+    return read_versioned(file, Result, FORMAT, _COMPARE_AGAIN)
+
+
+def read_result(path: Path) -> Result:
+    """The result of one new model."""
+    record = read_record(path)
+    if isinstance(record, Ranking):
+        folders = (f"{_folder_of(path) / candidate_folder(one.number)} for {one.name}" for one in record.candidates)
+        raise InputError(path, "this run has several candidates.", f"Name the folder of one: {', '.join(folders)}.")
+    return record
 
 
 def read_run(path: Path) -> Run:
-    result = read_result(path)
-    rows_path = path / RUN_FILE if path.is_dir() else path.with_name(RUN_FILE)
+    return _with_examples(read_result(path), _folder_of(path))
+
+
+def read_saved(path: Path) -> Run | RankedRuns:
+    record, folder = read_record(path), _folder_of(path)
+    if isinstance(record, Result):
+        return _with_examples(record, folder)
+    as_given = sorted(record.candidates, key=lambda candidate: candidate.number)
+    return RankedRuns(record, [_with_examples(one.result, folder / candidate_folder(one.number)) for one in as_given])
+
+
+def _folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def _with_examples(result: Result, folder: Path) -> Run:
+    rows_path = folder / RUN_FILE
     if hash_file(rows_path) != result.run_hash:
         raise InputError(rows_path, f"this is not the file that was written with {RESULT_FILE}.", _COMPARE_AGAIN)
     task = TASKS[result.task]

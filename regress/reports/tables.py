@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 
+from regress.gate.costs import FIGURES
 from regress.gate.result import Metric, Result, Score
 from regress.gate.wording import (
+    amount,
     interval_text,
     limit_text,
     pattern_text,
     percent,
     plural,
+    ratio_interval_text,
     rule_interval_text,
     status_text,
+    times,
     value_text,
 )
 
@@ -25,9 +29,9 @@ class Table:
     text_columns: int = 1  # the rest are figures
 
 
-def subject(result: Result) -> str:
+def subject(result: Result, new: str | None = None) -> str:
     examples = plural(result.suite.examples, "example")
-    return f"{result.old.name} → {result.new.name} on {result.suite.name} ({result.task}, {examples})"
+    return f"{result.old.name} → {new or result.new.name} on {result.suite.name} ({result.task}, {examples})"
 
 
 def rules_table(result: Result) -> Table:
@@ -68,6 +72,22 @@ def metrics_table(title: str, metrics: dict[str, Metric], scores: dict[str, Scor
     return Table(title, header, [row + [""] * (len(header) - len(row)) for row in rows])
 
 
+def cost_table(result: Result) -> Table:
+    cost = result.cost
+    rows = [
+        [
+            figure.title,
+            amount(getattr(cost.old, figure.field, None)),
+            amount(getattr(cost.new, figure.field, None)),
+            times(getattr(cost, figure.ratio)),
+            ratio_interval_text(cost.intervals.get(figure.ratio)),
+        ]
+        for figure in FIGURES
+        if any(getattr(side, figure.field, None) for side in (cost.old, cost.new))
+    ]
+    return Table("Costs", ["cost", "old", "new", "new over old", "interval"], rows)
+
+
 def regressed_table(result: Result) -> Table:
     rows = []
     for one in result.slices:
@@ -92,13 +112,15 @@ def stale_waivers_table(result: Result) -> Table:
     return Table("Stale waivers", ["stale waiver", "why", "owner", "expires"], rows, text_columns=4)
 
 
-def footnotes(result: Result) -> list[str]:
+def footnotes(result: Result, with_new: bool = True) -> list[str]:
     notes = [f"Rules: {result.checks.name}."]
-    if result.waived:
+    if result.waived and with_new:
         active = sum(outcome.status == "active" for outcome in result.waived.waivers)
         notes.append(f"{plural(active, 'active waiver')} from {result.waived.file}.")
     notes += [f"{name.capitalize()}: {value}." for name, value in result.conventions.items()]
-    for side, source in (("Old", result.old), ("New", result.new)):
+    for side, source in (("Old", result.old), ("New", result.new))[: 1 + with_new]:
         if source.device:
             notes.append(f"{side} ran on {source.device}{' (cached)' if source.cached else ''}.")
+    if result.cost.speedup:
+        notes.append("The timings are from this run, with the models taking turns.")
     return notes

@@ -5,29 +5,43 @@ import textwrap
 
 import click
 
+from regress.gate.ranking import Ranking
 from regress.gate.result import Result
 from regress.gate.wording import HEADLINES
-from regress.reports import tables
+from regress.reports import ranking_tables, tables
 from regress.reports.escaping import for_terminal
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warn": "yellow"}
 _MAX_CELL = 60
 
 
-def terminal_summary(result: Result) -> str:
+def terminal_summary(result: Result | Ranking) -> str:
+    if isinstance(result, Ranking):
+        subject, footnotes = ranking_tables.subject(result), ranking_tables.footnotes(result)
+        reasons = "\n".join(for_terminal(f"  {name}: {why}") for name, why in ranking_tables.blocked_table(result).rows)
+        body = [_table(ranking_tables.candidates_table(result), 100), reasons]
+    else:
+        subject, footnotes, body = tables.subject(result), tables.footnotes(result), _figures(result)
     blocks = [
         "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in result.notices),
-        click.style(for_terminal(f"Compared {tables.subject(result)}"), bold=True),
-        _table(tables.metrics_table("", result.metrics, result.scores), 20),
-        _table(tables.regressed_table(result), 5),
-        _table(tables.patterns_table(result), 3, say_rest=False),
-        _table(tables.stale_waivers_table(result), 5),
-        _table(tables.rules_table(result), 15),
-        click.style(_wrapped(" ".join(tables.footnotes(result))), dim=True),
+        click.style(for_terminal(f"Compared {subject}"), bold=True),
+        *body,
+        click.style(_wrapped(" ".join(footnotes)), dim=True),
         click.style(HEADLINES[result.verdict], fg=_COLOURS[result.verdict], bold=True)
         + f"  {for_terminal(result.reason)}",
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def _figures(result: Result) -> list[str]:
+    return [
+        _table(tables.metrics_table("", result.metrics, result.scores), 20),
+        _table(tables.cost_table(result), 10),
+        _table(tables.regressed_table(result), 5),
+        _table(tables.patterns_table(result), 3, say_rest=False),
+        _table(tables.stale_waivers_table(result), 5),
+        _table(tables.rules_table(result), 15),
+    ]
 
 
 def _wrapped(text: str) -> str:

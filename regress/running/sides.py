@@ -29,6 +29,10 @@ def predict_all(
     return [(side.predictions, side.source) for side in finished]
 
 
+def is_predictions(location: Location, options: ModelOptions, suite: Suite, read_options: ReadOptions) -> bool:
+    return location.kind == "predictions" or _read_if_predictions(location, options, suite, read_options) is not None
+
+
 def _read_if_predictions(
     location: Location, options: ModelOptions, suite: Suite, read_options: ReadOptions
 ) -> Side | None:

@@ -103,6 +103,14 @@ def test_one_comment_follows_the_verdict_through_a_pass_a_block_and_an_error(api
     assert not Path("ran").exists()
 
 
+def test_each_line_of_new_is_a_candidate():
+    classification(kept=5, broken=5)
+    inputs = {"old": "old.txt", "new": "old.txt\nnew.txt\n", "suite": "gold.jsonl"}
+    assert run_step("compare", inputs).returncode == 1
+    assert "1 of 2 candidates passes" in Path("outputs").read_text()
+    assert run_step("compare", inputs | {"new": "old.txt\n\n"}).returncode == 2
+
+
 def test_a_token_that_cannot_write_only_warns(api):
     step = run_step("comment", {"token": "read-only"}, api)
     assert (step.returncode, step.stdout.startswith("::warning::"), len(api.comments)) == (0, True, 150)

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 
 import regress
 from regress.errors import RegressError
-from tests.helpers import LENIENT, case_files, classification, write
+from tests.helpers import LENIENT, case_files, classification, judged, write
 
 FILES = {"result.json", "report.html", "summary.md", "junit.xml", "run.jsonl"}
 COMPARE = ("compare", "old.txt", "new.txt", "--suite", "gold.jsonl")
@@ -136,3 +137,10 @@ def test_light_commands_import_no_heavy_library(arguments, unwanted):
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "click" in modules
     assert unwanted.isdisjoint(modules)
+
+
+@pytest.mark.parametrize("value", [True, False])
+def test_the_recorded_command_can_be_typed(cli, value):
+    classification(kept=5)
+    command = judged(allow_unwritable=value, chat=value, cache=value, costs=False, cost_seconds=2).command
+    assert cli(*shlex.split(command)[1:])[0] == 0

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from regress import RegressError
 from regress.gate.flips import Counts
 from regress.gate.measures import measure_metric
 from regress.gate.statistics import Resampler, exact_paired_test
@@ -64,10 +65,28 @@ def test_every_figure_has_a_seeded_interval_around_it():
     result = judged()
     assert result.metrics == judged().metrics
     for figures in (result.metrics["accuracy"], result.scores["macro_f1"]):
-        assert {"old", "new", "delta"} <= figures.intervals.keys()
+        assert {"old", "new", "delta", "retention"} <= figures.intervals.keys()
         assert all(
             low <= getattr(figures, name) <= high and low < high for name, (low, high) in figures.intervals.items()
         )
     assert result.scores["macro_f1"].intervals["delta"] == pytest.approx(
         result.metrics["accuracy"].intervals["delta"], abs=0.002
     )
+
+
+def test_the_interval_of_retention_covers_the_truth():
+    random, total, covered = np.random.default_rng(0), np.full(300, 4), []
+    for _ in range(400):
+        old = random.binomial(total, 0.4)
+        counts = Counts(total, old, random.binomial(old, 0.2), random.binomial(total - old, 0.05))
+        low, high = measure_metric(Units("part", "", total), counts, RESAMPLER).intervals["retention"]
+        covered.append(low <= (0.4 * 0.8 + 0.6 * 0.05) / 0.4 <= high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
+def test_retention_is_new_over_old_and_can_block():
+    classification(kept=70, broken=10, fixed=2, wrong=18, meta=lambda index: {"domain": "hard" if index > 79 else "x"})
+    result = judged("rules: [{metric: accuracy.retention, min: 90%}, {metric: macro_f1.retention, min: 91%}]")
+    assert [(rule.status, rule.value) for rule in result.rules] == [("pass", 0.9), ("fail", pytest.approx(0.9))]
+    with pytest.raises(RegressError, match="scores nothing there"):
+        judged("rules: [{metric: accuracy.retention, min: 90%, slice: {domain: hard}}]")

@@ -6,7 +6,7 @@ inputs:
     description: The model in production. Give both models, or neither to take those in regress.yaml.
     default: ""
   new:
-    description: The model to judge.
+    description: The model to judge, or several candidates, one on each line.
     default: ""
   suite:
     description: A frozen suite or a gold file. By default, `suite` in regress.yaml.
@@ -47,8 +47,11 @@ outputs:
     description: The verdict's reason, in a sentence.
     value: ${{ steps.compare.outputs.reason }}
   nfr:
-    description: The negative flip rate of the task's first metric, as a fraction.
+    description: The negative flip rate of the task's first metric, as a fraction. Of several candidates, the highest.
     value: ${{ steps.compare.outputs.nfr }}
+  fastest:
+    description: Of several candidates, the fastest that passed. Empty if none did, or if they were not timed.
+    value: ${{ steps.compare.outputs.fastest }}
   result:
     description: The path of result.json.
     value: ${{ steps.compare.outputs.result }}
@@ -109,7 +112,11 @@ runs:
         while IFS= read -r line; do
           if [ -n "$line" ]; then arguments+=("$line"); fi
         done <<< "$ARGUMENTS"
-        if [ -n "$OLD$NEW" ]; then arguments+=(-- "$OLD" "$NEW"); fi
+        if [ -n "$OLD$NEW" ]; then
+          arguments+=(-- "$OLD")
+          # An empty line is passed on and refused: it is a candidate whose variable was not set.
+          while IFS= read -r line; do arguments+=("$line"); done <<< "${NEW%$'\n'}"
+        fi
         regress compare "${arguments[@]}"
 
     - uses: actions/cache/save@v4

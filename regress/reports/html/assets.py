@@ -17,7 +17,7 @@ def styles() -> str:
     return "@layer theme, base, parts, print;\n" + "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
-def script() -> str:
+def script(start: str = "main.js") -> str:
     """The modules as one, each after those it imports. They share a scope, so their top-level names must differ."""
     sources: dict[Path, str] = {}
 
@@ -28,7 +28,7 @@ def script() -> str:
                 add((path.parent / imported).resolve())
             sources[path] = _EXPORT.sub("", _IMPORT.sub("", source))
 
-    add(FOLDER / "script" / "main.js")
+    add(FOLDER / "script" / start)
     return "\n".join(sources.values())
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from regress.gate.flips import Counts, Selection
 from regress.gate.judge import Run
 from regress.gate.result import RuleOutcome
+from regress.gate.rules import COST
 from regress.reports.html.changes import Changes, kind_behind, new_wrong, target_of
 from regress.tasks.scoring import Ints
 
@@ -35,6 +36,8 @@ def slice_name(conditions: Mapping[str, Sequence[str]]) -> str:
 def rule_link(run: Run, outcome: RuleOutcome) -> str:
     """To the examples behind a rule that did not pass."""
     target = target_of(outcome)
+    if target == COST:
+        return "#costs"
     if target not in run.result.metrics:  # any change for the worse can lower a corpus score
         return link(show="worse", slice=slice_name(outcome.slice))
     return link(show=kind_behind(outcome), metric=target, slice=slice_name(outcome.slice))

@@ -1,18 +1,22 @@
 """The sections of the page. To add one, write its template and a function for its values, and list it here."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
 
 from regress.gate.judge import Run
 from regress.reports import tables
 from regress.reports.html.examples import examples_context
 from regress.reports.html.figures import Context, metrics_context, outcomes_context, rules_context, where_context
+from regress.reports.html.ranking import candidates_context, ranked_context, trade_offs_context
+
+Judged = TypeVar("Judged")  # a run, or several that are ranked
 
 
-class Section(NamedTuple):
+class Section(NamedTuple, Generic[Judged]):
     name: str  # of its template in `templates/sections`, and its anchor
     title: str
-    context: Callable[[Run], Context | None]  # None leaves the section out
+    context: Callable[[Judged], Context | None]  # None leaves the section out
     half_width: bool = False
 
 
@@ -25,12 +29,23 @@ def _waivers_context(run: Run) -> Context | None:
     return {"tables": [tables.stale_waivers_table(run.result), in_force], "active": len(active)}
 
 
-SECTIONS = [
+def _costs_context(run: Run) -> Context | None:
+    table = tables.cost_table(run.result)
+    return {"tables": [replace(table, title="")]} if table.rows else None
+
+
+SECTIONS: list[Section[Run]] = [
     Section("rules", "Rules", rules_context, half_width=True),
     Section("outcomes", "What changed", outcomes_context, half_width=True),
     Section("where", "Where", where_context),
     Section("metrics", "Metrics", metrics_context),
+    Section("costs", "Costs", _costs_context),
     Section("waivers", "Waivers", _waivers_context),
     Section("examples", "Examples", examples_context),
-    Section("compared", "What was compared", lambda run: {}),
+    Section("compared", "What was compared", lambda run: {"judged": run.result, "sides": {"New": run.result.new}}),
+]
+RANKING_SECTIONS = [
+    Section("candidates", "Candidates", candidates_context),
+    Section("trade-offs", "Trade-offs", trade_offs_context),
+    Section("compared", "What was compared", ranked_context),
 ]

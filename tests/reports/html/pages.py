@@ -3,6 +3,7 @@
 import csv
 import io
 from pathlib import Path
+from types import SimpleNamespace
 
 from playwright.sync_api import Locator, Page, expect
 
@@ -53,3 +54,13 @@ def export_waivers(page: Page, path: Path, reason: str = "Reviewed") -> Path:
     download.value.save_as(path)
     expect(page.locator("dialog")).to_be_hidden()
     return path
+
+
+def centres(marks: Locator) -> list[SimpleNamespace]:
+    """Where each is on the screen, on which `y` grows downwards."""
+    boxes = (mark.bounding_box() for mark in marks.all())
+    return [SimpleNamespace(x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2) for box in boxes]
+
+
+def sticks_out(page: Page) -> bool:
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -1,18 +1,10 @@
 // Light or dark, and paper.
 
-import { byId } from "./dom.js";
 import { finishPage } from "./list.js";
+import { startTheme } from "./theme.js";
 
 export function startAppearance() {
-  const root = document.documentElement;
-  byId("theme").hidden = false;
-  byId("theme").addEventListener("click", () => {
-    const dark = root.dataset.theme
-      ? root.dataset.theme === "dark"
-      : matchMedia("(prefers-color-scheme: dark)").matches;
-    root.dataset.theme = dark ? "light" : "dark";
-  });
-
+  startTheme();
   addEventListener("beforeprint", () => {
     finishPage();
     // Nobody can open a disclosure on paper, and it must not hide a rule.

@@ -1,0 +1,87 @@
+"""The costs of every side of a comparison. Nothing here comes from the cache."""
+
+import gc
+import sys
+from collections.abc import Mapping, Sequence
+
+from regress.errors import InputError
+from regress.gate.costs import FIELDS, Measurement, cost_of, timed_footprint
+from regress.gate.result import Cost, Footprint
+from regress.running.costs import DEFAULT_SECONDS, time_models
+from regress.running.costs_memory import peak_memory
+from regress.running.costs_size import count_parameters, size_mb
+from regress.running.loading import open_model
+from regress.running.options import ModelOptions
+from regress.running.sides import is_predictions
+from regress.running.sources import Location, locate
+from regress.tasks.data import Suite
+from regress.tasks.options import ReadOptions
+
+
+class CostMeter:
+    """Made before any model runs, so that it can refuse early, and can tell if a model's files change.
+
+    `rules` gives the field of `cost` that each rule limits, by its name. `everything` is the flag `--costs`.
+    With neither, a file of predictions is no error, and then nothing is measured.
+    """
+
+    def __init__(
+        self,
+        sides: Sequence[tuple[object, ModelOptions]],
+        suite: Suite,
+        read_options: ReadOptions,
+        rules: Mapping[str, str],
+        everything: bool,
+    ) -> None:
+        self._suite = suite
+        self._sides = [(locate(source, options), options) for source, options in sides]
+        self._stamps = [location.stamps() for location, _ in self._sides]
+        self._wanted: set[Measurement] = {
+            FIELDS[field].measurement for field in (FIELDS if everything else rules.values())
+        }
+        askers = [*(f"the rule `{name}`" for name in rules), *(["`--costs`"] if everything else [])]
+        self._has_models = True
+        for location, options in self._sides:
+            if is_predictions(location, options, suite, read_options):
+                self._has_models = False
+                for asker in askers:
+                    problem = f"{asker} needs models, and this is a file of predictions, which has no speed or size."
+                    raise InputError(location.name, problem, f"Name the model that wrote it, or do without {asker}.")
+            for name, field in rules.items():
+                _require_files(location, name, field)
+
+    def measure(self, seconds: float | None, with_speed: bool) -> list[Cost]:
+        """The cost of each side after the first, against the first. Sizes take no time, so they always come too."""
+        if not self._has_models:
+            return [Cost() for _ in self._sides[1:]]
+        task, inputs = self._suite.task, list(dict.fromkeys(self._suite.inputs))
+        print(f"Measuring the costs of {len(self._sides)} models.", file=sys.stderr, flush=True)
+        gc.collect()  # the model that predicted last holds cycles, and with them its memory
+        peaks = {
+            place: peak_memory(location.name, options, task, inputs)
+            for place, (location, options) in enumerate(self._sides)
+            if "memory" in self._wanted and location.kind != "object"
+        }
+        models = [open_model(location, options, task) for location, options in self._sides]
+        footprints = [Footprint() for _ in models]
+        if with_speed or "time" in self._wanted:
+            budgets = [options.batch_tokens for _, options in self._sides]
+            footprints = list(map(timed_footprint, time_models(models, inputs, budgets, seconds or DEFAULT_SECONDS)))
+        for place, (location, _) in enumerate(self._sides):
+            if location.stamps() != self._stamps[place]:
+                problem = "this model was written to during the comparison, so its costs may be another model's."
+                raise InputError(location.name, problem, "Wait until it is saved, or copy it first.")
+            footprint = footprints[place]
+            footprint.size_mb, footprint.parameters = size_mb(location), count_parameters(location, models[place])
+            if place in peaks:
+                footprint.peak_memory_mb, footprint.peak_gpu_memory_mb = peaks[place].process_mb, peaks[place].gpu_mb
+        return [cost_of(footprints[0], footprint) for footprint in footprints[1:]]
+
+
+def _require_files(location: Location, rule: str, field: str) -> None:
+    """A size is of files, and memory is of a new process, which has to load the model."""
+    figure = FIELDS[field]
+    needs_loading = figure.measurement == "memory" and location.kind == "object"
+    if needs_loading or (figure.field == "size_mb" and not location.contents):
+        problem = f"the rule `{rule}` has no data: this model was not loaded from a file."
+        raise InputError(location.name, problem, "Save it and name its file, with `--factory` if need be.")

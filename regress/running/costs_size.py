@@ -1,0 +1,81 @@
+"""How large a model is: on disk, and in parameters."""
+
+import gc
+import math
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from regress.models.protocols import StagedModel
+from regress.running.sources import WEIGHT_SUFFIXES, Location
+
+MEGABYTE = 1_000_000
+
+
+def size_mb(location: Location) -> float | None:
+    """Of the files that it takes to run the model, a base's included. None if it has no files."""
+    return sum(file.stat().st_size for file in _needed_files(location)) / MEGABYTE or None
+
+
+def _needed_files(location: Location) -> set[Path]:
+    needed = set(location.contents)
+    if location.kind in ("huggingface", "adapter"):
+        # A folder often holds its weights in several formats, and only one of them is loaded.
+        has_safetensors = any(file.suffix == ".safetensors" for file in needed)
+        spare = WEIGHT_SUFFIXES - {".safetensors"} if has_safetensors else set()
+        needed = {file for file in needed if file.suffix not in spare and ".onnx" not in file.name}
+    return {file.resolve() for file in needed} | (_needed_files(location.base) if location.base else set())
+
+
+def count_parameters(location: Location, model: StagedModel) -> int | None:
+    """Tied weights count once, and pruned ones count too. None if they are not all torch's or one ONNX file's."""
+    if location.kind == "onnx":
+        import onnx
+
+        graph = onnx.load(location.path, format="protobuf", load_external_data=False).graph
+        return sum(math.prod(tensor.dims) for tensor in graph.initializer) or None
+    if "torch" not in sys.modules:
+        return None
+    weights: dict[int, Any] = {}
+    for held in _held_by(model):
+        if type(held).__name__ == "InferenceSession":
+            return None
+        weights |= {id(tensor): tensor for tensor in _weights(held)}
+    return sum(tensor.numel() for tensor in weights.values()) or None
+
+
+def _held_by(model: StagedModel) -> Iterator[Any]:
+    """Every object that the model holds, since each loader, and each user, keeps its networks somewhere else."""
+    import torch
+
+    seen: dict[int, Any] = {}
+    waiting: list[Any] = [model]
+    while waiting:
+        held = waiting.pop()
+        # Modules, classes and a function's globals lead to the whole program, the other model included.
+        if id(held) in seen or issubclass(type(held), (str, ModuleType, type, FrameType, torch.Tensor)):
+            continue
+        seen[id(held)] = held
+        yield held
+        waiting += [held.__closure__, held.__defaults__] if type(held) is FunctionType else gc.get_referents(held)
+
+
+def _weights(module: Any) -> Iterator[Any]:
+    """A module's own tensors. Quantized ones are not parameters to torch: they are buffers, or packed away."""
+    import torch
+    from torch.ao.nn.quantized.dynamic.modules.rnn import RNNBase
+    from torch.ao.nn.quantized.modules.embedding_ops import EmbeddingPackedParams
+    from torch.ao.nn.quantized.modules.linear import LinearPackedParams
+
+    if not issubclass(type(module), torch.nn.Module):
+        return
+    yield from module.parameters(recurse=False)
+    yield from (buffer for buffer in module.buffers(recurse=False) if buffer.dtype == torch.int8 or buffer.is_quantized)
+    if isinstance(module, LinearPackedParams):
+        yield from (tensor for tensor in module._weight_bias() if tensor is not None)
+    elif isinstance(module, EmbeddingPackedParams):
+        yield module._weight()
+    elif isinstance(module, RNNBase):
+        yield from (tensor for part in module._weight_bias().values() for tensor in part.values())
