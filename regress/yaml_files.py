@@ -20,6 +20,17 @@ _SHAPES: dict[type, tuple[type, ...]] = {
     yaml.SequenceNode: (inspect.ListType, inspect.VarTupleType),
 }
 
+_SYNTAX_REMEDIES = {
+    "```": "Remove the ``` lines that came with the pasted text.",
+    "\N{NO-BREAK SPACE}": "It holds no-break spaces, as text from a web page does. Type plain ones in their place.",
+    "": "Indent with spaces, and put values that hold `:`, `#` or `*` in quotes.",
+}
+_PLAINER_WORDS = {
+    "Object missing required field": "this entry needs",
+    "Expected": "expected",
+    "Invalid RFC3339 encoded date": "write this date as YYYY-MM-DD",
+}
+
 
 @dataclass
 class YamlFile:
@@ -32,22 +43,22 @@ class YamlFile:
         return InputError(self.path, problem, remedy, self.lines.get(place))
 
     def load(self, kind: type[Loaded]) -> Loaded:
+        text = read_text(self.path)
         try:
-            root = yaml.compose(read_text(self.path), yaml.SafeLoader)
+            root = yaml.compose(text, yaml.SafeLoader)
             values = {} if root is None else self._value(root, inspect.type_info(kind), "$")
-            return msgspec.convert(values, kind)
+            return msgspec.convert(values, kind, strict=False)  # a number may be in quotes
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             problem = f"this is not valid YAML ({getattr(error, 'problem', None) or error})."
-            remedy = "Indent with spaces, and put values that hold `:`, `#` or `*` in quotes."
+            remedy = next(remedy for sign, remedy in _SYNTAX_REMEDIES.items() if sign in text)
             raise InputError(self.path, problem, remedy, mark.line + 1 if mark else None) from None
         except RecursionError:
             raise InputError(self.path, "the YAML is nested too deeply.", "Check its brackets and aliases.") from None
         except msgspec.ValidationError as error:
             problem, _, place = str(error).partition(" - at ")
-            problem = problem.replace("Object missing required field", "this entry needs").replace(
-                "Expected", "expected"
-            )
+            for theirs, ours in _PLAINER_WORDS.items():
+                problem = problem.replace(theirs, ours)
             raise self.error(place.strip("`") or "$", f"{problem}.") from None
 
     def _value(self, node: yaml.Node, kind: inspect.Type, place: str) -> Any:

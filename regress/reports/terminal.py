@@ -5,10 +5,11 @@ import textwrap
 
 import click
 
+from regress.gate.patch_record import PatchRecord
 from regress.gate.ranking import Ranking
 from regress.gate.result import Result
 from regress.gate.wording import HEADLINES
-from regress.reports import ranking_tables, tables
+from regress.reports import patch_tables, ranking_tables, tables
 from regress.reports.escaping import for_terminal
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warn": "yellow"}
@@ -29,6 +30,17 @@ def terminal_summary(result: Result | Ranking) -> str:
         click.style(_wrapped(" ".join(footnotes)), dim=True),
         click.style(HEADLINES[result.verdict], fg=_COLOURS[result.verdict], bold=True)
         + f"  {for_terminal(result.reason)}",
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def patch_summary(record: PatchRecord) -> str:
+    blocks = [
+        click.style(for_terminal(patch_tables.subject(record)), bold=True),
+        _table(patch_tables.frontier_table(record), 40),
+        _table(patch_tables.analysis_table(record), 20),
+        "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in record.notices),
+        "\n".join(map(_wrapped, patch_tables.outcome(record))),
     ]
     return "\n\n".join(filter(None, blocks))
 

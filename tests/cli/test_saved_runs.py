@@ -76,6 +76,12 @@ def test_a_stale_waiver_does_nothing_and_is_listed(cli, name, before, after, sta
     assert status in (REPORT / "summary.md").read_text()
 
 
+def test_a_date_that_could_be_read_two_ways_is_refused(cli):
+    classification(kept=9, broken=1)
+    write("waivers.yaml", "waivers:\n- {example: e9, output: a, reason: b, owner: c, expires: 01/02/2030}\n")
+    assert "line 2: write this date as YYYY-MM-DD" in cli(*COMPARE)[1]
+
+
 def test_a_waiver_covers_the_spurious_parts_and_scores_of_its_example(cli):
     gold = write("gold.conll", "# sent_id = s\nAda B-PER\nran O\n")
     new = write("new.conll", "Ada B-LOC\nran B-LOC\n")

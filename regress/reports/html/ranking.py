@@ -1,8 +1,7 @@
 """The sections of the page that ranks several candidates."""
 
-import re
 from collections.abc import Callable
-from os.path import commonprefix
+from pathlib import PurePath
 from typing import NamedTuple
 
 from regress.gate.ranking import RankedRuns, Ranking
@@ -80,10 +79,13 @@ def _plot(ranking: Ranking, across: _Figure, up: _Figure) -> Scatter | None:
 
 def _labels(ranking: Ranking) -> list[str]:
     """The names without the folders that they all start with, or the suffix or file that they all end with."""
-    names = [candidate.name for candidate in ranking.candidates]
-    start = commonprefix(names).rfind("/") + 1
-    end = re.sub(r"^[^./]*", "", commonprefix([name[::-1] for name in names])[::-1])
-    labels = [name[start:].removesuffix(end) or name for name in names]
+    paths = [candidate.name.split("/") for candidate in ranking.candidates]
+    for end in (0, -1):
+        while all(len(path) > 1 and path[end] == paths[0][end] for path in paths):
+            paths = [path[1:] if end == 0 else path[:-1] for path in paths]
+    labels = ["/".join(path) for path in paths]
+    if len(suffixes := {PurePath(label).suffix for label in labels}) == 1:
+        labels = [label.removesuffix(*suffixes) for label in labels]
     return [label if len(label) <= _MAX_LABEL else f"…{label[1 - _MAX_LABEL :]}" for label in labels]
 
 
