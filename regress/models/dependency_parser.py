@@ -139,11 +139,15 @@ class DependencyParser(Family):
     def decode_with(
         cls, members: Sequence[Self], inputs: Sequence[Sentence], proposal: Proposal | None
     ) -> list[list[Candidate]]:
+        return cls.decode_readings([member.read(inputs) for member in members], proposal)
+
+    @classmethod
+    def decode_readings(cls, readings: Sequence[Reading], proposal: Proposal | None) -> list[list[Candidate]]:
         """The search is over heads. Each arc then takes its best label."""
-        readings = [member.read(inputs) for member in members]
         found = cls.find_heads(readings, proposal)
-        best = _label_log_probabilities(readings, [[heads for heads, _ in own] for own in found]).max(dim=-1)
-        names = np.array(members[0].config.labels, dtype=object)[best.indices.cpu().numpy()].tolist()
+        heads = as_grid([[heads for heads, _ in own] for own in found], readings[0])
+        best = label_log_probabilities(readings, heads).max(dim=-1)
+        names = np.array(readings[0].parser.config.labels, dtype=object)[best.indices.cpu().numpy()].tolist()
         return [
             [
                 Candidate(Tree(tuple(heads), tuple(labels[1 : len(heads) + 1])), score + label_score)
@@ -165,7 +169,7 @@ class DependencyParser(Family):
         readings = [member.read(inputs) for member in members]
         heads = [[tree.heads for tree in own] for own in trees]
         labels = as_grid([[[label_ids[label] for label in tree.labels] for tree in own] for own in trees], readings[0])
-        by_word = _label_log_probabilities(readings, heads).gather(3, labels[..., None])[..., 0]
+        by_word = label_log_probabilities(readings, as_grid(heads, readings[0])).gather(3, labels[..., None])[..., 0]
         both = zip(cls.score_heads(readings, heads), sum_words(by_word, readings[0]), strict=True)
         totals = chain.from_iterable(map(sum, zip(*own, strict=False)) for own in both)
         return [[next(totals) if flag else -math.inf for flag in flags] for flags in can_give]
@@ -193,6 +197,6 @@ def sum_words(by_position: Tensor, reading: Reading) -> list[list[float]]:
     return sums.tolist()
 
 
-def _label_log_probabilities(readings: Sequence[Reading], trees: Sequence[Sequence[Heads]]) -> Tensor:
-    heads = as_grid(trees, readings[0])
+def label_log_probabilities(readings: Sequence[Reading], heads: Tensor) -> Tensor:
+    """(batch, trees, positions, labels), for `heads` (batch, trees, positions)."""
     return average([reading.parser.label_scores(reading, heads).log_softmax(dim=-1) for reading in readings])

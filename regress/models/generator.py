@@ -74,6 +74,9 @@ class Generator(StagedModel):
             answers.append(Answer(text.strip(), confidence, too_long[number] or was_cut))
         return answers
 
+    def too_long(self, inputs: Sequence[Any]) -> list[bool]:
+        return self.prepare(inputs)[1]
+
     def unwritable(self, texts: Sequence[str]) -> list[str | None]:
         encoded = self.tokenizer.pieces(text_target=list(texts), add_special_tokens=False, verbose=False).input_ids
         return [self._why_unwritable(text, ids) for text, ids in zip(texts, encoded, strict=True)]

@@ -6,7 +6,7 @@ Each label is chosen by itself, so taking them in turn through the decoding loop
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, get_args
 
 import torch
@@ -16,6 +16,7 @@ from regress.decoding.dropout import thinned
 from regress.decoding.policies import score_paths, search
 from regress.models.candidates import Candidate, Method, Proposal, distinct
 from regress.models.encoders import Classifier, Row, Tagger
+from regress.models.numerics import require_finite
 from regress.models.packed_bert import PackedBert
 from regress.models.padded_encoder import PaddedEncoder, group_rows
 
@@ -45,6 +46,16 @@ class LabellerCandidates:
         logits, seen = self._read(sampler, inputs)
         found = self._search(logits, seen * proposal.count, None)
         return [distinct(best for [best] in found[number :: len(inputs)]) for number in range(len(inputs))]
+
+    @torch.inference_mode()
+    def log_probabilities(self, inputs: Sequence[Any]) -> tuple[Tensor, Tensor]:
+        """(parts, labels), where a part is an input or each word of it, and which parts the model saw."""
+        logits, seen = self._read(self.model, inputs)
+        require_finite(logits)
+        is_seen = torch.tensor(list(chain(*seen)), dtype=torch.bool, device="cpu")
+        table = logits.new_zeros(len(is_seen), len(self.labels))
+        table[is_seen] = logits
+        return table.log_softmax(dim=1), is_seen
 
     def _read(self, model: Classifier | Tagger, inputs: Sequence[Any]) -> tuple[Tensor, list[list[bool]]]:
         """The logits (picks, labels), and for each of an input's labels whether it is among the picks."""

@@ -22,7 +22,7 @@ def offers_of(model: StagedModel) -> Any:
     """The model's `Scorer` and `Proposer`, which work on one batch. None if it can only predict."""
     if isinstance(own := getattr(model, "model", None), Scorer) and isinstance(own, Proposer):
         return own
-    if model.profile.kind in ("factory", "object"):
+    if model.profile.kind in ("factory", "object", "patched"):
         return None
     # Imported here, as they bring in transformers.
     from regress.models.encoders import Classifier, Tagger

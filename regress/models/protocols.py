@@ -65,6 +65,10 @@ class StagedModel(ABC):
     @abstractmethod
     def run(self, prepared: Any) -> list[Answer[Any]]: ...
 
+    def too_long(self, inputs: Sequence[Any]) -> list[bool]:
+        """Which inputs are cut to fit the model."""
+        return [False] * len(inputs)
+
     def unwritable(self, texts: Sequence[str]) -> list[str | None]:
         """For each text, the reason why this model could never write it, or None if it could."""
         return [None] * len(texts)

@@ -1,0 +1,179 @@
+"""From two models and dev data to a patch on disk, and the record of its tuning."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from regress import __version__
+from regress.config import Config
+from regress.errors import InputError, RegressError, suggest
+from regress.gate.patch_record import PatchCost, PatchRecord
+from regress.gate.rules import Check
+from regress.patching.analysis import analyse
+from regress.patching.dev_set import usable_dev
+from regress.patching.goals import Goal, checks_on_dev
+from regress.patching.opening import Given, open_bench
+from regress.patching.patch_file import write_patch
+from regress.patching.request import DEFAULT_KEEP_GAIN, PatchOptions
+from regress.patching.served import PatchedModel
+from regress.patching.settings import Bcr, Setting
+from regress.patching.trials import Bench, Trial, point_of
+from regress.patching.tuning import choose, run_trials
+from regress.running.costs import time_models
+from regress.running.costs_size import MEGABYTE, size_mb
+from regress.running.options import ModelOptions
+from regress.running.sources import locate
+from regress.tasks import TASKS
+from regress.tasks.data import Suite
+from regress.tasks.options import ReadOptions
+from regress.tasks.suite import load_suite
+from regress.training.outputs import check_output
+
+TIMING_SECONDS = 1.0
+
+
+class Built(NamedTuple):
+    record: PatchRecord  # if `record.chosen` is None, no patch was written, and `record.notices` says why
+    options: ModelOptions  # with which the patch runs as a side of a comparison
+
+
+def build_patch(
+    old: object,
+    new: object,
+    dev: str | Path,
+    output: Path,
+    config: Config,
+    options: PatchOptions = PatchOptions(),  # noqa: B008
+    suite: Suite | None = None,
+    checks: Sequence[Check] = (),
+) -> Built:
+    """Tune a patch on `dev`, and write it to `output` if a setting meets the goal.
+
+    `suite` is what it will be judged on: dev must not be that. `checks` are a gate's rules for that suite; if they are
+    given and `options` set no goal, the patch aims to pass them. A patch that an earlier run left at `output` stays.
+    """
+    read_options = _for_dev(config.read_options(), suite, options)
+    whole_dev = load_suite(dev, read_options)
+    usable, overlap, notices = usable_dev(whole_dev, suite)
+    metric = _metric(usable, read_options, options.metric)
+    old_given, new_given, rerankers = _locate(old, new, config, options)
+    stored = [new_given, *(rerankers or [old_given])]
+    for given in (old_given, *stored):
+        _check_not_overwritten(output, given)
+    check_output(output, [whole_dev.path, *([suite.path] if suite else [])], "data")
+
+    stamps = [given.location.stamps() for given in stored]
+    bench = open_bench(new_given, old_given, rerankers, usable, read_options)
+    goal = _goal(bench, metric, options, checks, suite, notices)
+    trials = run_trials(bench, options, notices)
+    chosen, tried = choose(trials, goal)
+    record = PatchRecord(
+        dev=str(dev),
+        dev_hash=whole_dev.hash,
+        examples=len(usable.examples),
+        overlap=overlap,
+        metric=metric,
+        goal=goal.text,
+        old=point_of("old", bench.judge_gold_named(bench.old.outputs), metric),
+        new=point_of("new", bench.untreated, metric),
+        tried=tried,
+        notices=notices + _verdict(goal, trials, chosen),
+    )
+    if options.analysis and (by_bcr := [trial for trial in trials if isinstance(trial.setting, Bcr)]):
+        best = Goal(metric, bench.untreated).choose([chosen] if chosen in by_bcr else by_bcr)
+        assert best and isinstance(best.setting, Bcr)
+        record.analysis = analyse(bench, best.setting.proposal, metric)
+    if chosen and (point := record.chosen):
+        made = {"regress": __version__, "dev": whole_dev.hash, "metric": metric, "goal": goal.text}
+        _require_unchanged(stored, stamps)
+        write_patch(output, bench.members, [given.location for given in stored], chosen.setting, made)
+        record.cost = _cost(bench, chosen.setting, output, new_given)
+        if goal.gain > 0:
+            record.gain_kept = (point.accuracy - record.old.accuracy) / (record.new.accuracy - record.old.accuracy)
+    factory = next(filter(None, (given.options.factory for given in stored)), None)
+    return Built(record, structs.replace(new_given.options, base=None, vocabulary=None, factory=factory))
+
+
+def _for_dev(read_options: ReadOptions, suite: Suite | None, options: PatchOptions) -> ReadOptions:
+    """The suite's reference files are not dev's."""
+    task = suite.task if suite else read_options.task
+    return structs.replace(read_options, task=task, references=options.dev_references)
+
+
+def _metric(dev: Suite, read_options: ReadOptions, name: str | None) -> str:
+    units = TASKS[dev.task].scorer(dev, read_options).units
+    metric = name or next(iter(units))
+    if metric not in units:
+        raise RegressError(f"Flips are not counted in `{metric}` for the {dev.task} task.\n{suggest(metric, units)}")
+    if not units[metric].sizes.any():
+        raise InputError(dev.path, f"it has no {units[metric].noun} to tune `{metric}` on.", "Give --dev other data.")
+    return metric
+
+
+def _locate(old: object, new: object, config: Config, options: PatchOptions) -> tuple[Given, Given, list[Given]]:
+    def given(source: object, side: ModelOptions, weight: float = 1.0) -> Given:
+        return Given(locate(source, side), side, weight)
+
+    # A re-ranker has to score, so it is never a factory's.
+    scoring = structs.replace(config.side("old"), factory=None)
+    rerankers = [given(name, scoring, weight) for name, weight in options.rerankers]
+    return given(old, config.side("old")), given(new, config.side("new")), rerankers
+
+
+def _check_not_overwritten(output: Path, given: Given) -> None:
+    location = given.location
+    check_output(output, [*location.contents, *(location.base.contents if location.base else ())], "model")
+    if location.contents and location.path.is_dir() and output.resolve().parent == location.path.resolve():
+        raise InputError(output, f"it would become a part of the model {location.name}.", "Write it to another folder.")
+
+
+def _require_unchanged(stored: Sequence[Given], stamps: Sequence[object]) -> None:
+    for given, before in zip(stored, stamps, strict=True):
+        if given.location.stamps() != before:
+            problem = "this model was written to while the patch was being tuned."
+            raise InputError(given.location.name, problem, "Wait until it is saved, or copy it first.")
+
+
+def _goal(
+    bench: Bench, metric: str, options: PatchOptions, checks: Sequence[Check], suite: Suite | None, notices: list[str]
+) -> Goal:
+    if options.sets_goal:
+        return Goal(metric, bench.untreated, options.keep_gain, options.min_accuracy, options.max_nfr)
+    if checks and suite:
+        on_dev, left_out = checks_on_dev(checks, len(suite.examples), bench.untreated)
+        if left_out:
+            notices.append(f"Dev has no data for these rules, so the patch does not aim at them: {_some(left_out)}.")
+        if on_dev:
+            return Goal(metric, bench.untreated, checks=on_dev)
+    return Goal(metric, bench.untreated, None if options.method == "bcr" else DEFAULT_KEEP_GAIN)
+
+
+def _verdict(goal: Goal, trials: Sequence[Trial], chosen: Trial | None) -> list[str]:
+    notices = [f"The update has no gain in {goal.metric} on dev."] if goal.gain <= 0 else []
+    if chosen:
+        return notices
+    if goal.keep_gain is not None and goal.gain <= 0:
+        advice = "There is no gain to keep: stay with the old model, or set a goal with --min-accuracy or --max-nfr."
+    elif names := goal.out_of_reach(trials):
+        advice = f"None passes {_some(names)}."
+    else:
+        advice = "Ask for less, or use more dev data, which narrows the margin."
+    return [*notices, f"No setting meets the goal on dev with a margin, so no patch was written. {advice}"]
+
+
+def _cost(bench: Bench, setting: Setting, output: Path, new: Given) -> PatchCost:
+    models = [bench.members.new.model, PatchedModel(bench.members, setting)]
+    alone, patched = time_models(models, bench.suite.inputs, [new.options.batch_tokens] * 2, TIMING_SECONDS)
+    return PatchCost(
+        latency=patched.latency_ms(50) / 1000,
+        new_latency=alone.latency_ms(50) / 1000,
+        slowdown=alone.words_per_second / patched.words_per_second,
+        size=output.stat().st_size,
+        new_size=round((size_mb(new.location) or 0) * MEGABYTE),
+    )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

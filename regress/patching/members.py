@@ -1,0 +1,100 @@
+"""The models inside a patch. All of them speak the new model's labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from regress.models.candidates import Candidate, Proposal
+from regress.models.family import OwnModel
+from regress.models.offers import offers_of, propose_all, score_all
+from regress.models.protocols import Answer, StagedModel
+from regress.running.options import ModelOptions
+from regress.running.runner import plan_for, run_batches
+from regress.tasks import TASKS
+from regress.tasks.data import Tree
+
+
+@dataclass
+class Member:
+    model: StagedModel
+    options: ModelOptions  # its label map leads to the new model's labels
+    task: str
+    weight: float = 1.0  # among several re-rankers
+    offers: Any = field(init=False)  # None if it can only predict
+
+    def __post_init__(self) -> None:
+        self.offers = offers_of(self.model)
+
+    @cached_property
+    def own_labels(self) -> tuple[str, ...]:
+        """Those of its output layer, in order. Empty for a model that has none, such as one that writes text."""
+        if isinstance(self.offers, OwnModel) and self.task in ("dependency", "semantic"):
+            return tuple(self.offers.members()[0].config.labels)
+        return self.model.profile.labels
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(rename_label(self.task, label, self.options.label_map) for label in self.own_labels)
+
+    def predict(self, inputs: Sequence[Any]) -> list[Answer[Any]]:
+        plan = plan_for(self.model, inputs, self.options.batch_tokens)
+        batches = run_batches(self.model, [[inputs[index] for index in batch] for batch in plan])
+        placed = dict(zip(chain(*plan), chain.from_iterable(batches), strict=True))
+        answers = [placed[index] for index in range(len(inputs))]
+        for answer in answers if self.options.label_map else ():
+            answer.output = TASKS[self.task].rename_labels(answer.output, self.options.label_map)
+        return answers
+
+    def score(self, inputs: Sequence[Any], outputs: Sequence[Sequence[Any]]) -> list[list[float]]:
+        """An input with no output to score is not read."""
+        wanted = [index for index, own in enumerate(outputs) if own]
+        found = score_all(
+            self.model, self.options, [inputs[index] for index in wanted], [outputs[index] for index in wanted]
+        )
+        placed = dict(zip(wanted, found, strict=True))
+        return [placed.get(index, []) for index in range(len(inputs))]
+
+    def propose(self, inputs: Sequence[Any], proposal: Proposal) -> list[list[Candidate]]:
+        return propose_all(self.model, self.options, inputs, proposal)
+
+
+@dataclass(frozen=True)
+class Members:
+    new: Member
+    earlier: Sequence[Member]  # the old model or, for BCR, the re-rankers in its place
+    added_labels: frozenset[str]  # that the new model writes and an earlier one does not
+
+    @property
+    def old(self) -> Member:
+        return self.earlier[0]
+
+    @property
+    def everyone(self) -> list[Member]:
+        return [self.new, *self.earlier]
+
+    @property
+    def batch_tokens(self) -> int:
+        return self.new.options.batch_tokens or min(member.model.batch_tokens for member in self.everyone)
+
+    @property
+    def one_at_a_time(self) -> bool:
+        return any(member.model.one_at_a_time for member in self.everyone)
+
+    def has_added_label(self, output: Any) -> bool:
+        """The old model would always vote against such an output, and so undo what the update added."""
+        return bool(self.added_labels) and not self.added_labels.isdisjoint(TASKS[self.new.task].labels_of(output))
+
+
+def output_with(task: str, label: str) -> Any:
+    """The smallest output that has this label."""
+    return {"dependency": Tree((0,), (label,)), "tagging": (label,), "semantic": f"[{label} "}.get(task, label)
+
+
+def rename_label(task: str, label: str, names: Mapping[str, str]) -> str:
+    """A map may name a part of a label: a tag's entity type, or a relation without its subtype."""
+    if task not in ("dependency", "tagging"):
+        return names.get(label, label)
+    output = TASKS[task].rename_labels(output_with(task, label), names)
+    return str(getattr(output, "labels", output)[0])

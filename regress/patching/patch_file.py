@@ -1,0 +1,130 @@
+"""`patched.pt`: the setting, and a copy of every file of every model that it runs, as tensors and plain data."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from msgspec import Struct, structs
+
+from regress.errors import InputError
+from regress.files import atomic_writer, check_format, hash_bytes, reading
+from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights, write_weights
+from regress.patching.members import Member, Members
+from regress.patching.served import PatchedModel
+from regress.patching.settings import Setting
+from regress.running.loading import open_model
+from regress.running.options import ModelOptions
+from regress.running.sources import Location, locate
+from regress.tasks.options import TaskName
+
+ARCH = "patched"
+_COPY_AGAIN = "Copy it again, or build it again with `regress patch`."
+
+
+class StoredModel(Struct, kw_only=True, forbid_unknown_fields=True):
+    source: str  # a path among the files; for a factory that reads no file, the name that it is given
+    options: ModelOptions  # `base` and `vocabulary` are paths among the files
+    weight: float
+
+
+class PatchConfig(Struct, kw_only=True, forbid_unknown_fields=True):
+    task: TaskName
+    setting: Setting
+    models: list[StoredModel]  # the new one, then the earlier ones
+    added_labels: list[str]
+    hashes: dict[str, str]  # of each file
+
+
+def write_patch(
+    output: Path, members: Members, locations: Sequence[Location], setting: Setting, training: dict[str, Any]
+) -> None:
+    """`training` is for the record. Like the rest, it has no time and no path, so the same patch has the same bytes."""
+    files: dict[str, np.ndarray] = {}
+    stored = []
+    for number, (member, location) in enumerate(zip(members.everyone, locations, strict=True)):
+        source, vocabulary = _pack(location, f"{number}/model", files, member.options.vocabulary)
+        base = _pack(location.base, f"{number}/base", files)[0] if location.base else None
+        # How and where it runs is for whoever loads it to say.
+        options = structs.replace(
+            member.options, base=base, vocabulary=vocabulary, device="auto", cache=True, batch_tokens=None
+        )
+        stored.append(StoredModel(source=source, options=options, weight=member.weight))
+    config = PatchConfig(
+        task=members.new.task,  # type: ignore[arg-type]
+        setting=setting,
+        models=stored,
+        added_labels=sorted(members.added_labels),
+        hashes={name: hash_bytes(content.data) for name, content in files.items()},
+    )
+    payload = {FORMAT_KEY: FORMAT, "arch": ARCH, "config": msgspec.to_builtins(config), "training": training}
+    with atomic_writer(output) as file:
+        write_weights(file, payload | {"files": {name: torch.from_numpy(content) for name, content in files.items()}})
+
+
+def _pack(
+    location: Location, folder: str, files: dict[str, np.ndarray], vocabulary: str | None = None
+) -> tuple[str, str | None]:
+    """Add its files under `folder`, laid out as they were. Gives the new paths of the model and of its vocabulary."""
+    if not location.contents:
+        return location.name, None
+    folders = [location.path] * location.path.is_dir() + [file.parent for file in location.contents]
+    root = os.path.commonpath(list(map(os.path.abspath, folders)))
+
+    def inside(path: Path) -> str:
+        return PurePosixPath(folder, *Path(os.path.relpath(path, root)).parts).as_posix()
+
+    for file in location.contents:
+        with reading(file):
+            files[inside(file)] = np.fromfile(file, np.uint8)
+    return inside(location.path), vocabulary and inside(Path(vocabulary).expanduser())
+
+
+def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
+    payload: Any = read_weights(path)
+    try:
+        check_format(path, msgspec.convert(payload[FORMAT_KEY], int), FORMAT)
+        config = msgspec.convert(payload["config"], PatchConfig)
+        contents = {name: payload["files"][name].numpy().data for name in config.hashes}
+    except (msgspec.ValidationError, LookupError, AttributeError, TypeError) as error:
+        raise InputError(path, f"the patch is damaged: {error}.", _COPY_AGAIN) from None
+    if len(config.models) < 2 or {name: hash_bytes(content) for name, content in contents.items()} != config.hashes:
+        raise InputError(path, "the patch is damaged: its models are not the ones that it was built with.", _COPY_AGAIN)
+
+    folder = TemporaryDirectory(prefix="regress-patch-")
+
+    def unpacked(name: str) -> Path:
+        target = Path(folder.name, name)
+        if not target.resolve().is_relative_to(Path(folder.name).resolve()):
+            raise InputError(path, f"the patch is damaged: it names `{name}`, which is outside it.", _COPY_AGAIN)
+        return target
+
+    for name, content in contents.items():
+        with atomic_writer(unpacked(name)) as file:
+            file.write(content)
+
+    def open_member(stored: StoredModel) -> Member:
+        if stored.options.factory and not options.factory:
+            raise InputError(
+                path,
+                "its old model is run by your own code, and loading a file never runs code by itself.",
+                f"If you trust that code, name it: `--factory {stored.options.factory}`.",
+            )
+        paths = {key: str(unpacked(name)) for key in ("base", "vocabulary") if (name := getattr(stored.options, key))}
+        own = structs.replace(
+            stored.options,
+            factory=stored.options.factory and options.factory,
+            device=options.device,
+            batch_tokens=options.batch_tokens,
+            **paths,
+        )
+        is_file = not own.factory or any(f"{name}/".startswith(f"{stored.source}/") for name in contents)
+        location = locate(unpacked(stored.source) if is_file else stored.source, own)
+        return Member(open_model(location, own, config.task), own, config.task, stored.weight)
+
+    new, *earlier = map(open_member, config.models)
+    return PatchedModel(Members(new, earlier, frozenset(config.added_labels)), config.setting, folder)
