@@ -20,6 +20,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet --no-deps gector==1.2.0  # the tests' oracle; it asks for an older rapidfuzz
 	touch $@
 
 schemas: setup

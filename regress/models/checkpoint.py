@@ -15,6 +15,7 @@ from regress.errors import InputError
 from regress.files import reading
 from regress.models.ensemble import FAMILIES, Ensemble
 from regress.models.family import OwnModel
+from regress.models.int8_weights import is_int8, load_quantized, quantized_weights
 
 FORMAT_KEY = "regress_format"
 FORMAT = 1
@@ -25,13 +26,14 @@ _COPY_AGAIN = "Copy or download it again, or train the model again."
 _UPGRADE = "Upgrade with `pip install --upgrade regress-gate`."
 
 
-def write_checkpoint(file: BinaryIO, arch: str, model: OwnModel, training: dict[str, Any]) -> None:
+def write_checkpoint(file: BinaryIO, arch: str, model: OwnModel, training: dict[str, Any], int8: bool = False) -> None:
     """`training` is plain data that records how the model was made. Loading does not depend on it."""
+    weights = quantized_weights(model) if int8 else model.state_dict()
     payload = {
         FORMAT_KEY: FORMAT,
         "arch": arch,
         "config": msgspec.to_builtins(model.config),
-        "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
+        "weights": {name: tensor.cpu() for name, tensor in weights.items()},
         "training": training,
     }
     write_weights(file, payload)
@@ -56,10 +58,7 @@ def from_checkpoint(payload: Any, path: Path, device: torch.device) -> OwnModel:
         raise InputError(
             path, f"the checkpoint has format {version}, and this regress reads format {FORMAT}.", _UPGRADE
         )
-    if arch not in ARCHITECTURES:
-        raise InputError(path, f"this regress does not know the architecture `{arch}`.", _UPGRADE)
-
-    model_class = ARCHITECTURES[arch]
+    model_class = _class_of(arch, path)
     try:
         # The first weights are random. Drawing them must not move the caller's random numbers.
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
@@ -67,11 +66,24 @@ def from_checkpoint(payload: Any, path: Path, device: torch.device) -> OwnModel:
     except Exception as error:  # transformers and tokenizers raise anything, even plain `Exception`
         raise InputError(path, f"the checkpoint's configuration is damaged: {error}.", _COPY_AGAIN) from None
     try:
-        model.load_state_dict(payload.get("weights", {}), strict=True)
-    except (TypeError, RuntimeError) as error:
+        if is_int8(payload):
+            load_quantized(model, payload["weights"])
+        else:
+            model.load_state_dict(payload.get("weights", {}), strict=True)
+    except (TypeError, RuntimeError, LookupError, AttributeError) as error:
         detail = " ".join(str(error).split())[:400]
         raise InputError(path, f"the weights do not fit the checkpoint's network. {detail}", _COPY_AGAIN) from None
     return model.to(device).eval()
+
+
+def _class_of(arch: str, path: Path) -> type[OwnModel]:
+    if arch == "gector":
+        from regress.models.gector.model import Gector  # it imports transformers, which takes seconds
+
+        return Gector
+    if arch not in ARCHITECTURES:
+        raise InputError(path, f"this regress does not know the architecture `{arch}`.", _UPGRADE)
+    return ARCHITECTURES[arch]
 
 
 def read_weights(path: Path) -> object:

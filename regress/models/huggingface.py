@@ -13,7 +13,7 @@ from regress.models.fast_linear import speed_up_linears
 from regress.models.generator import Generator
 from regress.models.networks import DTYPES, Head, head_of, load_network, loading, read_config, refuse_missing
 from regress.models.numerics import agree
-from regress.models.packed_bert import FAMILIES, PackedBert
+from regress.models.packed_bert import PackedBert, can_pack
 from regress.models.padded_encoder import PaddedEncoder
 from regress.models.protocols import GPU_BATCH_TOKENS, Profile, StagedModel
 from regress.models.state_dicts import load_state_dict
@@ -28,7 +28,7 @@ def open_pretrained(
 ) -> StagedModel:
     device = choose_device(options.device)
     with loading(location.name):
-        network, head, kind = _load(location, options.precision, task, state)
+        network, head, kind = load_any(location, options.precision, task, state)
         is_int8 = any(map(int8.is_dynamic_int8, network.modules()))
         if is_int8 and device.type != "cpu":
             if options.device != "auto":
@@ -66,7 +66,7 @@ def labeller(
     return (Tagger if per_token else Classifier)(encoder, tokenizer, profile)
 
 
-def _load(
+def load_any(
     location: Location, precision: str, task: str | None, state: dict[str, Any] | None
 ) -> tuple[Any, Head | None, str]:
     has_config = (location.path / "config.json").exists()
@@ -82,11 +82,22 @@ def _load(
 
 def _fastest_encoder(network: Any, tokenizer: Tokenizer, per_token: bool, is_int8: bool) -> Encoder:
     """The fastest way to the logits that the network gives for one input at a time."""
-    config = network.config
-    pad_id = getattr(config, "pad_token_id", None)
-    if pad_id is None:  # a decoder reads the last token that is not this one, and refuses a batch without it
-        config.pad_token_id = -1
     probe = probe_rows(tokenizer, per_token)
+    padded = padded_encoder(network, probe)
+    if is_int8:  # its scales depend on every position, even those that the packed last layer would skip
+        return padded
+    plain = padded.allow_padding_if_harmless(probe, network.dtype)
+    if not can_pack(network.config):
+        return padded
+    packed = PackedBert(network, per_token)
+    return packed if agree(packed.logits(packed.prepare(probe)), plain, network.dtype) else padded
+
+
+def padded_encoder(network: Any, probe: list[Row]) -> PaddedEncoder:
+    """The network's own forward pass."""
+    pad_id = getattr(network.config, "pad_token_id", None)
+    if pad_id is None:  # a decoder reads the last token that is not this one, and refuses a batch without it
+        network.config.pad_token_id = -1
 
     def forward(fields: dict[str, Tensor]) -> Tensor:
         if probe[0].type_ids is None:
@@ -94,14 +105,7 @@ def _fastest_encoder(network: Any, tokenizer: Tokenizer, per_token: bool, is_int
         logits: Tensor = network(**fields, return_dict=True).logits
         return logits
 
-    padded = PaddedEncoder(forward, network.device, max(pad_id or 0, 0))
-    if is_int8:  # its scales depend on every position, even those that the packed last layer would skip
-        return padded
-    plain = padded.allow_padding_if_harmless(probe, network.dtype)
-    if config.model_type not in FAMILIES or getattr(config, "is_decoder", False):
-        return padded
-    packed = PackedBert(network, per_token)
-    return packed if agree(packed.logits(packed.prepare(probe)), plain, network.dtype) else padded
+    return PaddedEncoder(forward, network.device, max(pad_id or 0, 0))
 
 
 def probe_rows(tokenizer: Tokenizer, per_token: bool) -> list[Row]:

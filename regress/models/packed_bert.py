@@ -49,6 +49,10 @@ class Packed(NamedTuple):
     picks: Tensor
 
 
+def can_pack(config: Any) -> bool:
+    return config.model_type in FAMILIES and not getattr(config, "is_decoder", False)
+
+
 class PackedBert:
     def __init__(self, network: Any, per_token: bool) -> None:
         self.network = network
@@ -77,6 +81,10 @@ class PackedBert:
         return Packed(torch.from_numpy(tokens), runs_of(lengths), torch.from_numpy(picks))
 
     def logits(self, prepared: Packed) -> Tensor:
+        return self._head(self.states(prepared))
+
+    def states(self, prepared: Packed) -> Tensor:
+        """(picks, width), from the last layer."""
         device = self.body.embeddings.word_embeddings.weight.device
         picks = prepared.picks.to(device)
         states = self._embed(*prepared.tokens.to(device)[:, None])
@@ -84,7 +92,7 @@ class PackedBert:
             states = self._finish(layer, states, self._attend(layer, layer.query(states), states, prepared.runs))
         last, picked = self.layers[-1], states[picks]
         queries = torch.zeros_like(states).index_copy_(0, picks, last.query(picked))
-        return self._head(self._finish(last, picked, self._attend(last, queries, states, prepared.runs)[picks]))
+        return self._finish(last, picked, self._attend(last, queries, states, prepared.runs)[picks])
 
     def _positions(self, ids: np.ndarray, starts: list[int], lengths: list[int]) -> np.ndarray:
         if self.config.model_type not in OFFSET_POSITIONS:

@@ -132,3 +132,8 @@ def encoder_of(network: Any) -> Any:
     if getattr(network, "pooler", None) is not None:
         network.pooler = None
     return network.get_encoder() if network.config.is_encoder_decoder else network
+
+
+def network_json(config: Any) -> str:
+    settings = json.loads(config.to_json_string(use_diff=False))
+    return json.dumps({key: value for key, value in settings.items() if not key.startswith("_")})  # no paths

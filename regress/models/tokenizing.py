@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from transformers import AutoTokenizer
@@ -33,10 +34,9 @@ class Tokenizer:
         folder = location.path if own or not location.base else location.base.path
         # Byte-level tokenizers tell the start of a word by its space, which words given one by one do not have.
         settings = {"add_prefix_space": True} if split_words else {}
+        self.as_saved: Any = partial(AutoTokenizer.from_pretrained, folder, config=config, trust_remote_code=False)
         # With no vocabulary file, transformers makes an empty tokenizer that turns every word into <unk>.
-        self.pieces: Any = has_tokenizer(folder) and AutoTokenizer.from_pretrained(
-            folder, config=config, trust_remote_code=False, **settings
-        )
+        self.pieces: Any = has_tokenizer(folder) and self.as_saved(**settings)
         if not self.pieces or len(self.pieces) <= len(set(self.pieces.all_special_ids)) + 1:
             raise InputError(
                 location.name,

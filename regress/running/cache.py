@@ -22,7 +22,7 @@ from regress.errors import InputError
 
 Value = TypeVar("Value")
 
-_LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "onnxruntime", "onnxruntime-gpu")
+_LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "onnxruntime", "onnxruntime-gpu", "lemminflect")
 # Only these are ever deleted, wherever REGRESS_CACHE_DIR points. The second form is a write that was killed.
 _OUR_FILE = re.compile(r"[0-9a-f]{64}\.[\w-]+|\.[0-9a-f]{64}\..*\.partial")
 
@@ -50,7 +50,7 @@ def library_versions() -> dict[str, str]:
 def _own_code() -> list[str]:
     """Installs from two commits share a version number, so the code that predicts is hashed instead."""
     package = Path(files.__file__).parent
-    modules = sorted(file for part in ("models", "running", "decoding") for file in (package / part).glob("*.py"))
+    modules = sorted(file for part in ("models", "running", "decoding") for file in (package / part).rglob("*.py"))
     return [files.hash_file(module) for module in modules]
 
 

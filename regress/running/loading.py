@@ -17,9 +17,10 @@ from regress.models.factory import UsersModel, from_factory
 from regress.models.offers import propose_all, score_all
 from regress.models.protocols import GPU_BATCH_TOKENS, Answer, BatchModel, Profile, StagedModel
 from regress.running.devices import choose_device, describe
+from regress.running.gector_files import is_official
 from regress.running.options import ModelOptions
 from regress.running.runner import plan_for, run_batches
-from regress.running.sources import Location, locate
+from regress.running.sources import Location, is_patch, locate
 from regress.tasks import TASKS
 from regress.tasks.data import Sentence
 from regress.tasks.options import TaskName
@@ -76,7 +77,7 @@ class Model:
 
     def _as_input(self, item: Any) -> Any:
         tasks = self._model.profile.tasks
-        if tasks in (("dependency",), ("tagging",), ("semantic",)):
+        if tasks in (("dependency",), ("tagging",), ("semantic",), ("gec",)):
             words = tuple(item.split() if isinstance(item, str) else getattr(item, "words", item))
             return words if tasks != ("dependency",) else item if isinstance(item, Sentence) else Sentence(words)
         return tuple(item) if isinstance(item, list) else item
@@ -118,6 +119,10 @@ def _collector_paused() -> Iterator[None]:
 def _open(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
     if location.predictor is not None:
         return UsersModel(location.predictor.predict, Profile(kind="object", tasks=(task,) if task else ()))
+    if location.kind in ("weights", "factory") and is_patch(location.path):
+        from regress.patching.patch_file import open_patch
+
+        return open_patch(location.path, options)
     if location.kind == "factory":
         return from_factory(str(options.factory), location.name, options.device, task)
     if location.kind == "predictions":
@@ -128,24 +133,31 @@ def _open(location: Location, options: ModelOptions, task: str | None) -> Staged
         return open_onnx(location, location.base, options)
     if location.kind == "weights":
         return _open_weights(location, options, task)
+    if location.kind == "gector":
+        from regress.models.gector.published import load_package
+
+        return _staged(load_package(location), "gector", "fp32", options)
     from regress.models.huggingface import open_pretrained
 
     return open_pretrained(location, options, task)
 
 
 def _open_weights(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
-    """A checkpoint that `regress train` wrote, or a bare state dict."""
+    """A checkpoint that `regress train` wrote, an official GECToR checkpoint, or a bare state dict."""
     from regress.models.checkpoint import from_checkpoint, is_checkpoint
+    from regress.models.int8_weights import is_int8
     from regress.models.weight_files import find_state, read_payload
 
     payload = read_payload(location.path)
     if is_checkpoint(payload):
-        device = choose_device(options.device)
-        model = from_checkpoint(payload, location.path, device)
-        profile = Profile(kind="checkpoint", tasks=(model.task,), device=describe(device), precision="fp32")
-        return _OwnModel(model, profile)
+        model = from_checkpoint(payload, location.path, choose_device(options.device))
+        return _staged(model, "checkpoint", "int8" if is_int8(payload) else "fp32", options)
 
     state = find_state(payload, location.name)
+    if is_official(state):
+        from regress.models.gector.published import load_official
+
+        return _staged(load_official(location, state), "gector", "fp32", options)
     if location.base is None:
         raise InputError(
             location.name,
@@ -156,6 +168,14 @@ def _open_weights(location: Location, options: ModelOptions, task: str | None) -
     from regress.models.huggingface import open_pretrained
 
     return open_pretrained(location, options, task, state)
+
+
+def _staged(model: Any, kind: str, precision: str, options: ModelOptions) -> StagedModel:
+    device = choose_device(options.device)
+    profile = Profile(kind=kind, tasks=(model.task,), device=describe(device), precision=precision)
+    if model.arch == "gector":
+        profile.notes += model.configure(options, is_tuned=kind == "checkpoint")
+    return _OwnModel(model.to(device), profile)
 
 
 class _OwnModel(StagedModel):

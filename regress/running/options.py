@@ -20,6 +20,12 @@ class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     batch_tokens: Positive | None = None
     max_length: Positive | None = None  # of an input, in the model's tokens
 
+    # For GECToR. A setting that is not given is the model's own.
+    vocabulary: str | None = None  # the folder with a published model's labels.txt or verb-form-vocab.txt
+    keep_confidence: Annotated[float, Meta(ge=-1, le=1)] | None = None
+    min_error_probability: Annotated[float, Meta(ge=0, le=1)] | None = None
+    rounds: Positive | None = None
+
     # For models that write text.
     prompt: str | None = None
     chat: bool = True  # use the tokenizer's chat template, if it has one

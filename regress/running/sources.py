@@ -13,10 +13,11 @@ from typing import Any, Literal
 from regress import files
 from regress.errors import InputError, RegressError
 from regress.models.protocols import Predictor
+from regress.running.gector_files import encoder_in_name, is_package_config, vocabulary_files
 from regress.running.hub import SETTINGS_SUFFIXES, download
 from regress.running.options import ModelOptions
 
-Kind = Literal["predictions", "weights", "huggingface", "adapter", "onnx", "factory", "object"]
+Kind = Literal["predictions", "weights", "huggingface", "adapter", "onnx", "gector", "factory", "object"]
 
 WEIGHT_SUFFIXES = {".pt", ".pth", ".pt2", ".th", ".bin", ".ckpt", ".safetensors", ".pkl", ".pickle"}
 PREDICTION_SUFFIXES = {".jsonl", ".conllu", ".conll", ".iob", ".iob2", ".bio", ".tsv", ".csv", ".m2"}
@@ -109,8 +110,10 @@ def _locate_file(name: str, path: Path, options: ModelOptions) -> Location:
     if path.suffix.lower() == ".onnx":
         return _locate_onnx(name, path, options)
     if is_torch_archive or path.suffix.lower() in WEIGHT_SUFFIXES:
-        base = _locate_base(options.base, with_weights=False) if options.base else None
-        return Location(name, "weights", path, (path,), base)
+        base_name = options.base or encoder_in_name(path)
+        base = _locate_base(base_name, with_weights=False) if base_name else None
+        tags = vocabulary_files(path.parent, options.vocabulary) if options.vocabulary or path.suffix == ".th" else ()
+        return Location(name, "weights", path, (path, *tags), base)
     return Location(name, "predictions", path, (path,))
 
 
@@ -134,6 +137,10 @@ def _locate_folder(name: str, folder: Path, listing: Iterable[Path], options: Mo
             "this folder holds no Hugging Face model (a config.json with .safetensors or .bin weights).",
             "Name the folder that `save_pretrained` wrote or one model file, or load it with `--factory`.",
         )
+    if is_package_config(saved := read_json(folder / "config.json")):
+        encoder = _locate_base(options.base or str(saved["model_id"]), with_weights=False)
+        # Those named by --vocabulary come first, and so are the ones that are read.
+        return Location(name, "gector", folder, (*vocabulary_files(folder, options.vocabulary), *contents), encoder)
     # A Trainer often saves no tokenizer, which then comes from the base.
     borrows_tokenizer = options.base and not has_tokenizer(folder)
     borrowed = _locate_base(str(options.base), with_weights=False) if borrows_tokenizer else None
@@ -178,6 +185,14 @@ def _model_files(listing: Iterable[Path]) -> tuple[Path, ...]:
         shards = {index.parent / shard for shard in read_json(index).get("weight_map", {}).values()}
         found |= {shard for shard in shards if shard.parent != index.parent and shard.is_file()}
     return tuple(sorted(found))
+
+
+def is_patch(path: Path) -> bool:
+    """Whether `regress patch` wrote it. A file that is meant for a factory may hold anything, so it is not loaded."""
+    if not path.is_file():
+        return False
+    with files.reading(path), path.open("rb") as file:  # torch stores its pickle first, and does not compress it
+        return bool(re.match(rb"(?s)PK.{1,200}regress_format.{1,40}arch.{1,20}patched", file.read(512)))
 
 
 def has_tokenizer(folder: Path) -> bool:

@@ -10,9 +10,10 @@ import torch
 from regress import __version__
 from regress.errors import InputError, RegressError
 from regress.files import atomic_writer, hash_file
-from regress.models.checkpoint import from_checkpoint, is_checkpoint, read_weights, write_checkpoint
+from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
 from regress.models.ensemble import Ensemble, EnsembleConfig
 from regress.models.family import Family, OwnModel
+from regress.models.int8_weights import is_int8
 from regress.training.outputs import check_output
 
 _OWN_ONLY = "Only checkpoints from `regress train` or `regress ensemble` can be combined."
@@ -33,6 +34,10 @@ def combine(paths: Sequence[Path], output: Path, average_weights: bool = False) 
         payload: Any = None if path.is_dir() else read_weights(path)
         if not is_checkpoint(payload):
             raise InputError(path, "this is not a checkpoint that regress wrote.", _OWN_ONLY)
+        if payload.get("arch") not in ARCHITECTURES or is_int8(payload):
+            raise InputError(
+                path, "only parsers in fp32 can be combined.", "Quantize or patch the ensemble afterwards."
+            )
         members += [_Member(path, model) for model in from_checkpoint(payload, path, torch.device("cpu")).members()]
         seeds.add(payload.get("training", {}).get("seed"))
     for other in members[1:]:

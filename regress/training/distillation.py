@@ -1,23 +1,24 @@
 """Sequence-level distillation (Kim and Rush, 2016): the teacher's outputs take the place of gold."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 
 from regress.errors import InputError
 from regress.files import hash_bytes
-from regress.models.family import Family
 from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 
 
-def distil(data: Suite, teacher: str, family: type[Family], device: str) -> Suite:
+def distil(data: Suite, teacher: str, is_well_formed: Callable[[Any, Any], bool], device: str) -> Suite:
     """`teacher` is anything that `regress compare` takes as a side. Where its output is malformed, gold stays."""
-    [(predictions, source)] = predict_all([(teacher, ModelOptions(device=device))], data, ReadOptions(task=family.task))
-    is_valid = list(map(family.is_valid, data.inputs, predictions.outputs))
+    [(predictions, source)] = predict_all([(teacher, ModelOptions(device=device))], data, ReadOptions())
+    is_valid = list(map(is_well_formed, data.inputs, predictions.outputs))
     if not any(is_valid):
         problem = f"none of the teacher's outputs for {data.path} is a well-formed tree over the input's words."
         raise InputError(teacher, problem, "See what it writes with `regress predict`.")

@@ -12,9 +12,16 @@ from regress.models.stack_pointer import StackPointerSizes
 from regress.training.loop import Schedule
 
 
+@dataclass(frozen=True, kw_only=True)
+class GectorSizes:
+    most_tags: int = 5000
+    least_count: int  # how often a tag that spells a word has to occur
+    trained_layers: int | None  # the encoder's top ones; None for all of it
+
+
 @dataclass(frozen=True)
 class Preset:
-    sizes: ParserSizes | Seq2SeqSizes
+    sizes: ParserSizes | Seq2SeqSizes | GectorSizes
     schedule: Schedule
     pretrained_depth: float = 1.0  # the share of a pretrained encoder's layers that is kept, from the bottom
 
@@ -85,6 +92,16 @@ PRESETS = {
         ),
         "paper": Preset(
             Seq2SeqSizes(encoder=PAPER_ENCODER, decoder=512, layers=2, heads=8, dropout=0.33, beam=4), PAPER_SCHEDULE
+        ),
+    },
+    "gector": {
+        "small": Preset(
+            GectorSizes(least_count=5, trained_layers=3),
+            Schedule(epochs=2, batch_tokens=512, learning_rate=2e-3, warmup=0.06, pretrained_share=0.1),
+        ),
+        "paper": Preset(
+            GectorSizes(least_count=1, trained_layers=None),
+            Schedule(epochs=10, batch_tokens=4096, learning_rate=5e-4, warmup=0.06, pretrained_share=0.04),
         ),
     },
 }

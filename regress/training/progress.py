@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from regress.models.gector.config import Thresholds
 from regress.training.loop import Epoch, Observer
 
 
 def describe_scores(scores: dict[str, float]) -> str:
-    return ", ".join(f"{name.upper()} {score:.2%}" for name, score in scores.items())
+    return ", ".join(
+        f"{name} {score:g}" if name in Thresholds.__struct_fields__ else f"{name.upper()} {score:.2%}"
+        for name, score in scores.items()
+    )
 
 
 class _Display:

@@ -105,7 +105,7 @@ def interrupted(monkeypatch, *arguments: str) -> None:
         assert train(*arguments) == 2
 
 
-@pytest.mark.parametrize("arch", PRESETS)
+@pytest.mark.parametrize("arch", FAMILIES)
 def test_a_resumed_training_writes_the_same_bytes(arch, monkeypatch, capsys):
     assert train(arch, "whole.pt", *QUICK) == 0
     interrupted(monkeypatch, arch, "m.pt", *QUICK)
@@ -149,7 +149,7 @@ def test_an_encoder_that_is_not_one_is_refused(capsys):
     assert "not a Hugging Face model" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("arch", PRESETS)
+@pytest.mark.parametrize("arch", FAMILIES)
 def test_an_ensemble_is_a_checkpoint_like_any_other(arch):
     inputs, golds = parsers.data_for(arch)
     assert run(["ensemble", save("a.pt", arch), save("b.pt", arch, 1), "-o", "two.pt"]) == 0

@@ -109,7 +109,7 @@ def test_a_failed_write_leaves_the_earlier_checkpoint(capsys, monkeypatch):
         raise OSError(28, "No space left on device")
 
     Path("m.pt").write_bytes(b"earlier")
-    monkeypatch.setattr("regress.training.train.write_checkpoint", fill_the_disk)
+    monkeypatch.setattr("regress.training.job.write_checkpoint", fill_the_disk)
     assert run([*QUICK, "-o", "m.pt"]) == 2
     assert "m.pt: cannot be written (No space left on device)" in capsys.readouterr().err
     assert Path("m.pt").read_bytes() == b"earlier"
