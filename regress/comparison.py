@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, overload
 
-from regress.config import CONFIG_FILE, Config, configured_out, load_config
+from regress.config import Config, configured_out, load_config
 from regress.errors import InputError, RegressError
 from regress.gate.judge import Gate, Run, named_waivers
 from regress.gate.ranking import RankedRuns, Ranking, rank
@@ -50,7 +50,7 @@ def compare(
     is_list = isinstance(new, list | tuple)
     candidates = list(new) if isinstance(new, list | tuple) else [] if new is None else [new]
     if out is not None:
-        clear_earlier_run(Path(out), [old, *candidates, suite])
+        clear_earlier_run(Path(out), [old, *candidates, suite, *map(options.get, ("patch", "dev"))])
     if is_list and not candidates:
         raise RegressError("The list of candidates is empty, so there is nothing to judge.")
     config = load_config(suite=suite, checks=checks, old=old_options, new=new_options, **options)
@@ -64,10 +64,11 @@ def compare(
 def open_comparison(**flags: Any) -> tuple[Config, Gate]:
     """Start a comparison that writes reports. Whatever fails from here on, no earlier run's are left."""
     new = flags.get("new")
-    inputs = [flags.get("old"), *(new if isinstance(new, list) else [new]), flags.get("suite")]
+    inputs = [flags.get("old"), *(new if isinstance(new, list) else [new]), *map(flags.get, ("suite", "patch", "dev"))]
     clear_earlier_run(Path(flags.get("out") or configured_out()), inputs)
     config = load_config(**flags)
-    clear_earlier_run(Path(config.out), [config.suite])
+    patch = config.patch_settings() or {}
+    clear_earlier_run(Path(config.out), [config.suite, patch.get("patch"), patch.get("dev")])
     return config, open_gate(config)
 
 
@@ -100,30 +101,41 @@ def open_gate(config: Config) -> Gate:
 
 
 def run_gate(gate: Gate, config: Config, old: object = None, new: object = None) -> Run:
-    """Judge one new model."""
-    candidates = config.models("new", [] if new is None else [new])
-    if len(candidates) > 1:
-        raise RegressError(
-            f"{CONFIG_FILE} lists {len(candidates)} candidates, and this judges one.\n"
-            "Name it, or rank them all with `regress compare`."
-        )
-    return _judge_each(gate, config, _old_side(config, old), candidates)[0]
+    """Judge one new model and, if a patch is asked for, build that and judge it too."""
+    old_side, new_side = config.single("old", old), config.single("new", new)
+    if settings := config.patch_settings():
+        return _judge_with_patch(gate, config, old_side, new_side, settings)
+    return _judge_each(gate, config, old_side, [new_side])[0]
 
 
 def rank_candidates(gate: Gate, config: Config, old: object = None, new: Sequence[object] = ()) -> RankedRuns:
     """Judge several new models. The old one runs once."""
-    runs = _judge_each(gate, config, _old_side(config, old), config.models("new", new))
+    if config.patch_settings():
+        raise RegressError("A patch is for one new model, and there are several.\nName the one to patch.")
+    runs = _judge_each(gate, config, config.single("old", old), config.models("new", new), is_ranking=True)
     return rank(runs, _command(config, runs[0].result.old.name, *(run.result.new.name for run in runs)))
 
 
-def _old_side(config: Config, old: object) -> Side:
-    return config.models("old", [] if old is None else [old])[0]
+def _judge_with_patch(gate: Gate, config: Config, old: Side, new: Side, settings: dict[str, Any]) -> Run:
+    from regress.patching.request import PatchOptions
+
+    file, dev = settings.pop("patch"), settings.pop("dev")
+    options = PatchOptions.parse(settings)
+    _prepare_costs(gate, config, [old, new], is_ranking=False)  # for its refusals, before the tuning takes its time
+    from regress.patching.build import build_patch  # it imports torch
+
+    record, patch_options = build_patch(old[0], new[0], dev, Path(file), config, options, gate.suite, gate.checks)
+    if record.chosen is None and Path(file).exists():
+        record.notices.append(f"{file} is from an earlier run, and was not judged.")
+    run, *patched = _judge_each(gate, config, old, [new, (file, patch_options)] if record.chosen else [new])
+    run.result.command = _command(config, run.result.old.name, run.result.new.name, with_patch=True)
+    return run.with_patch(file, record, patched[0] if patched else None)
 
 
 @_collecting_rarely()
-def _judge_each(gate: Gate, config: Config, old: Side, candidates: list[Side]) -> list[Run]:
+def _judge_each(gate: Gate, config: Config, old: Side, candidates: list[Side], is_ranking: bool = False) -> list[Run]:
     sides = [old, *candidates]
-    measure_costs = _prepare_costs(gate, config, sides, is_ranking=len(candidates) > 1)
+    measure_costs = _prepare_costs(gate, config, sides, is_ranking)
     (old_predictions, old_source), *predicted = predict_all(sides, gate.suite, config.read_options())
     mapped = old[1].label_map.values()
     # A baseline that is refused is so before the costs take their time.
@@ -153,8 +165,8 @@ def _prepare_costs(gate: Gate, config: Config, sides: list[Side], is_ranking: bo
     return lambda: meter.measure(config.cost_seconds, with_speed)
 
 
-def _command(config: Config, *models: str) -> str:
-    return shlex.join(["regress", "compare", *models, *config.as_flags()])
+def _command(config: Config, *models: str, with_patch: bool = False) -> str:
+    return shlex.join(["regress", "compare", *models, *config.as_flags(with_patch)])
 
 
 def rank_again(ranked: RankedRuns, checks: str | None, waivers: str | None) -> RankedRuns:
@@ -172,7 +184,10 @@ def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
     )
     again = gate.judge(run.flips, saved.old, saved.new, saved.cost)
     again.result.command = _with_flags(saved.command, checks, waivers)
-    return again
+    if saved.patch is None:
+        return again
+    patched = judge_again(run.patched, checks, waivers) if run.patched else None
+    return again.with_patch(saved.patch.file, saved.patch.tuning, patched)
 
 
 def _with_flags(command: str, checks: str | None, waivers: str | None) -> str:

@@ -21,6 +21,7 @@ CONFIG_FILE = Path("regress.yaml")
 DEFAULT_OUT = "regress-report"
 DEFAULT_WAIVERS = "waivers.yaml"
 SIDES = ("old", "new")
+_FLAG_NAMES = {"references": "reference", "dev_references": "dev-reference", "columns": "column"}
 
 Options = TypeVar("Options", ModelOptions, ReadOptions)
 
@@ -35,6 +36,13 @@ def _paths(*names: str) -> list[tuple[str, Any, Any]]:
 
 
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=3_600)]
+_PATCH_FIELDS = [
+    *_paths("patch", "dev", "metric", "keep_gain", "min_accuracy", "max_nfr"),
+    ("dev_references", list[str] | msgspec.UnsetType, msgspec.UNSET),
+    ("method", Literal["auto", "bcr", "risk"] | msgspec.UnsetType, msgspec.UNSET),
+    ("analysis", bool | msgspec.UnsetType, msgspec.UNSET),
+]
+PATCH_KEYS = [name for name, _, _ in _PATCH_FIELDS]
 SideSettings: Any = msgspec.defstruct("Side", [*_paths("model"), *_fields(ModelOptions)], forbid_unknown_fields=True)
 Settings: Any = msgspec.defstruct(
     "Config",
@@ -44,6 +52,7 @@ Settings: Any = msgspec.defstruct(
         *_fields(ModelOptions),
         ("costs", bool | msgspec.UnsetType, msgspec.UNSET),
         ("cost_seconds", _Seconds | msgspec.UnsetType, msgspec.UNSET),
+        *_PATCH_FIELDS,
         ("old", str | SideSettings | msgspec.UnsetType, msgspec.UNSET),
         ("new", str | SideSettings | list[str | SideSettings] | msgspec.UnsetType, msgspec.UNSET),
     ],
@@ -69,6 +78,35 @@ class Config:
             raise RegressError(f"No suite was given. Pass --suite, or set `suite:` in {CONFIG_FILE}.")
         return self.suite
 
+    def patch_settings(self) -> dict[str, Any] | None:
+        """Those of `PATCH_KEYS` that are set, if a patch is asked for."""
+        settings = {key: value for key, value in (self._in_file | self._flags).items() if key in PATCH_KEYS}
+        if "patch" not in settings:
+            for key in self._flags.keys() & settings:
+                raise RegressError(f"`{_flag(key)}` is for building a patch.\nAdd `--patch FILE`, or leave it out.")
+            return None
+        if not settings["patch"].strip():
+            raise RegressError("The name of the patch is empty. Is a variable unset?")
+        if not settings.get("dev", "").strip():
+            raise RegressError(
+                "A patch is tuned on dev data, and none was given.\n"
+                "Pass `--dev PATH`. To judge a patch that you already have, name it as NEW."
+            )
+        return settings
+
+    def model(self, side: Literal["old", "new"]) -> object:
+        """The one model of a side."""
+        return self.single(side)[0]
+
+    def single(self, side: Literal["old", "new"], given: object = None) -> tuple[object, ModelOptions]:
+        models = self.models(side, [] if given is None else [given])
+        if len(models) > 1:
+            raise RegressError(
+                f"{CONFIG_FILE} lists {len(models)} candidates, and this takes one.\n"
+                "Name it, or rank them all with `regress compare`."
+            )
+        return models[0]
+
     def models(self, side: Literal["old", "new"], given: Sequence[object] = ()) -> list[tuple[object, ModelOptions]]:
         """Each model of a side with its options: those given, else those of the flags, else those of the file."""
         named = given or [entry["model"] for entry in _entries(self._flags, side) if "model" in entry]
@@ -87,15 +125,17 @@ class Config:
     def side(self, side: Literal["old", "new"] | None, model: object = None) -> ModelOptions:
         """Where the file lists several candidates, a model has the options of the entry that names it."""
         entries = _entries(self._in_file, side)
-        if isinstance(self._in_file.get(side or ""), list):
+        if isinstance(self._in_file.get(side or ""), list) and (model is not None or len(entries) > 1):
             entries = [entry for entry in entries if Path(entry.get("model", "")) == Path(str(model))]
         return self._options(side, entries[0] if entries else {})
 
-    def as_flags(self) -> list[str]:
+    def as_flags(self, with_patch: bool = False) -> list[str]:
         """The flags or arguments that were given, as they are typed. Those for one side alone have no flag."""
         words = []
         for name, value in self._flags.items():
-            flag = "--" + {"references": "reference", "columns": "column"}.get(name, name).replace("_", "-")
+            if name in PATCH_KEYS and not with_patch:
+                continue
+            flag = _flag(name)
             if isinstance(value, bool):
                 words.append(flag if value else f"--no-{flag[2:]}")
             elif name not in SIDES:
@@ -106,6 +146,10 @@ class Config:
 
     def _options(self, side: str | None, in_file: dict[str, Any]) -> ModelOptions:
         return _pick(ModelOptions, self._in_file | in_file | self._flags | _entries(self._flags, side)[0])
+
+
+def _flag(key: str) -> str:
+    return "--" + _FLAG_NAMES.get(key, key).replace("_", "-")
 
 
 def _entries(layer: dict[str, Any], side: str | None) -> list[dict[str, Any]]:

@@ -1,5 +1,7 @@
 """Whether a saved result vouches for the model that is about to ship."""
 
+from pathlib import Path
+
 from msgspec import structs
 
 from regress.config import Config
@@ -9,7 +11,7 @@ from regress.gate.ranking import Ranking
 from regress.gate.result import Result
 from regress.gate.rules import read_checks
 from regress.gate.waivers import expired_since
-from regress.running.sources import fingerprint
+from regress.running.sources import fingerprint, is_patch
 from regress.tasks.suite import load_suite
 
 _SHORT_HASH = len("sha256:") + 12
@@ -20,10 +22,15 @@ def verify(
 ) -> tuple[Result, list[str]]:
     """The result that judged these bytes, and every objection to shipping them.
 
-    Each model answers for itself: another candidate's verdict neither helps it nor harms it.
+    Each model answers for itself: the verdict of another candidate, or of a patch, neither helps it nor harms it.
     """
-    results = [candidate.result for candidate in record.candidates] if isinstance(record, Ranking) else [record]
-    actual = fingerprint(model, config.side("new", model))
+    results = (
+        [candidate.result for candidate in record.candidates] if isinstance(record, Ranking) else record.with_patched
+    )
+    options = config.side("new", model)
+    if is_patch(Path(model)):  # it holds its own copy of what these name
+        options = structs.replace(options, base=None, vocabulary=None)
+    actual = fingerprint(model, options)
     if actual is None or all(result.new.hash is None for result in results):
         name = model if actual is None else results[0].new.name
         raise RegressError(f"{name} has no fingerprint, so its bytes cannot be verified. Have its factory declare one.")

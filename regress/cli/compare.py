@@ -41,13 +41,22 @@ class ClearsOnBadUsage(click.Command):
 @click.option(
     "--cost-seconds", type=float, metavar="SECONDS", help="About how long each model is timed. By default, 10."
 )
+@click.option("--patch", metavar="FILE", help="Also build a patched decoder here, and judge it beside NEW.")
+@click.option("--dev", metavar="PATH", help="Gold data to tune the patch on. Never the suite.")
+@click.option("--dev-reference", "dev_references", multiple=True, metavar="FILE", help="As --reference, for dev.")
+@click.option("--method", type=click.Choice(["auto", "bcr", "risk"]), help="Of the patch. By default, the better.")
+@click.option("--metric", metavar="NAME", help="What the patch is tuned on. By default, the task's first.")
+@click.option("--keep-gain", metavar="X%", help="Aim the patch at keeping this share of the gain, not at the rules.")
+@click.option("--min-accuracy", metavar="X%", help="Aim the patch at this accuracy, not at the rules.")
+@click.option("--max-nfr", metavar="X%", help="Aim the patch at this NFR, not at the rules.")
+@click.option("--analysis/--no-analysis", default=None, help="Also try BCR with oracles and more candidates.")
 @model_options
 def command(old: str | None, new: tuple[str, ...], **flags: Any) -> int:
     """Count what NEW breaks that OLD got right, and apply the rules.
 
     OLD and NEW are models or files of predictions. regress.yaml supplies whatever is left out.
     Several NEW are ranked, and all of them must pass.
-    Exit code 0: passed. 1: blocked. 2: could not judge.
+    Exit code 0: passed. 1: blocked. 2: could not judge. With --patch it is still NEW's.
     """
     from regress.cli.showing import show
     from regress.comparison import open_comparison, rank_candidates, run_gate

@@ -35,7 +35,8 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
         clear_reports(out)
     run = read_saved(saved)
     runs = run.runs if isinstance(run, RankedRuns) else [run]
-    if checks is not None or waivers is not None or any(expired_since(one.result) for one in runs):
+    has_expired = any(expired_since(result) for one in runs for result in one.result.with_patched)
+    if checks is not None or waivers is not None or has_expired:
         run = rank_again(run, checks, waivers) if isinstance(run, RankedRuns) else judge_again(run, checks, waivers)
     write_reports(run, out)
     return show(run, out)

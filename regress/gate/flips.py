@@ -105,6 +105,11 @@ class Flips:
         forgiven = Judgement(correct, invalid, tallies, extras)
         return Flips(self.suite, self.scorer, self.old_predictions, self.new_predictions, (self.old, forgiven))
 
+    def repairs(self, patched: "Flips") -> "Flips":
+        """A comparison whose positive flips are this one's negative flips that `patched`'s new side gets right."""
+        unflipped = Judgement({metric: ~self.negative(metric) for metric in self.scorer.units}, self.new.invalid)
+        return Flips(self.suite, self.scorer, self.new_predictions, patched.new_predictions, (unflipped, patched.new))
+
     @cached_property
     def patterns_by_example(self) -> dict[int, list[tuple[str, str]]]:
         """Gold's label and the new model's answer, at each negative flip of the task's labelled metric."""

@@ -4,17 +4,30 @@ import platform
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from regress import __version__
 from regress.gate.evidence import check_baseline, notices
 from regress.gate.flips import Flips
 from regress.gate.measures import measure_metric
 from regress.gate.outcomes import apply_checks, measure, verdict_of
-from regress.gate.result import CONFIDENCE, ChecksRecord, Cost, Metric, Result, Score, SuiteRecord, Waived, Waiver
+from regress.gate.patch_record import PatchRecord
+from regress.gate.result import (
+    CONFIDENCE,
+    ChecksRecord,
+    Cost,
+    Metric,
+    Patch,
+    Result,
+    Score,
+    SuiteRecord,
+    Waived,
+    Waiver,
+)
 from regress.gate.rules import resolve
 from regress.gate.search import find_slices
 from regress.gate.slices import Slicer
@@ -36,6 +49,18 @@ class Run:
     result: Result
     flips: Flips
     slicer: Slicer
+    patched: "Run | None" = None  # the patched decoder against the old model
+
+    @cached_property
+    def repairs(self) -> Flips | None:
+        return self.flips.repairs(self.patched.flips) if self.patched else None
+
+    def with_patch(self, file: str, tuning: PatchRecord, patched: "Run | None") -> "Run":
+        patch = Patch(file=file, tuning=tuning, result=patched.result if patched else None)
+        run = Run(structs.replace(self.result, patch=patch), self.flips, self.slicer, patched)
+        if run.repairs:
+            patch.repaired = {metric: int(run.repairs.positive(metric).sum()) for metric in self.result.metrics}
+        return run
 
     def broken(self, metric: str) -> list[str]:
         """The ids of the examples with a negative flip in this metric."""

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
+from regress.gate.patch_record import PatchRecord
 from regress.tasks.data import Source
 from regress.tasks.options import TaskName
 
@@ -193,6 +194,15 @@ class ChecksRecord(Struct):
     content: Checks
 
 
+class Patch(Struct, kw_only=True):
+    """What `--patch` built. It has no bearing on the verdict of the result that holds it."""
+
+    file: str
+    tuning: PatchRecord
+    result: "Result | None" = None  # of the patched decoder against the old model; null if none was written
+    repaired: dict[str, int] = field(default_factory=dict)  # by metric: new's negative flips that it gets right
+
+
 class Result(Struct, kw_only=True):
     format: int = FORMAT
     task: str
@@ -206,6 +216,7 @@ class Result(Struct, kw_only=True):
     slices: list[Slice]
     patterns: list[Pattern]
     waived: Waived | None
+    patch: Patch | None = None
     conventions: dict[str, str]
     old: Source
     new: Source
@@ -219,6 +230,10 @@ class Result(Struct, kw_only=True):
     @property
     def passed(self) -> bool:
         return self.verdict == "pass"
+
+    @property
+    def with_patched(self) -> list["Result"]:
+        return [self, self.patch.result] if self.patch and self.patch.result else [self]
 
     @property
     def first_metric(self) -> tuple[str, Metric]:

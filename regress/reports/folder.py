@@ -13,6 +13,7 @@ from regress.reports.junit import junit_xml
 from regress.reports.markdown import markdown_summary
 from regress.reports.saved import (
     CANDIDATES_FOLDER,
+    PATCHED_FOLDER,
     RESULT_FILE,
     RUN_FILE,
     candidate_folder,
@@ -34,7 +35,8 @@ def report_files(out: Path) -> list[Path]:
 
 
 def _inner_folders(out: Path) -> list[Path]:
-    return [folder for folder in out.glob(f"{CANDIDATES_FOLDER}/*/") if folder.name.isdecimal()]
+    candidates = [folder for folder in out.glob(f"{CANDIDATES_FOLDER}/*/") if folder.name.isdecimal()]
+    return [*candidates, *out.glob(f"{PATCHED_FOLDER}/")]
 
 
 def clear_reports(out: Path) -> None:
@@ -55,6 +57,8 @@ def write_reports(run: Run | RankedRuns, out: Path) -> None:
         for number, one in enumerate(run.runs, 1):
             write_reports(one, out / candidate_folder(number))
     else:
+        if run.patched:
+            write_reports(run.patched, out / PATCHED_FOLDER)
         run.result.run_hash = write_examples(run.flips, out / RUN_FILE)
     for name, text in [(name, render(run)) for name, render in REPORTS.items()]:
         write_text(out / name, text)

@@ -39,6 +39,8 @@ def publish(run: Run | RankedRuns, out: Path) -> None:
     }
     if isinstance(result, Ranking):
         outputs["fastest"] = result.candidates[0].result.new.name if result.fastest else ""
+    elif result.patch:
+        outputs["patch-verdict"] = result.patch.result.verdict if result.patch.result else "none"
     _append("GITHUB_OUTPUT", "".join(f"{name}={visible(str(value))}\n" for name, value in outputs.items()))
 
 

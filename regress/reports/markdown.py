@@ -4,7 +4,7 @@ from regress.gate.judge import Run
 from regress.gate.ranking import RankedRuns, Ranking
 from regress.gate.result import Result
 from regress.gate.wording import HEADLINES
-from regress.reports import ranking_tables, tables
+from regress.reports import patch_tables, ranking_tables, tables
 from regress.reports.escaping import for_markdown
 
 MAX_BYTES = 60_000  # a pull request comment holds 65,536 characters
@@ -25,6 +25,10 @@ def markdown_summary(run: Run | RankedRuns) -> str:
         _text(result.reason, _MAX_LINE),
         _text(subject, _MAX_LINE),
     ]
+    if isinstance(result, Result) and (patch := result.patch):
+        notes = [patch_tables.subject(patch.tuning), *patch_tables.outcome(patch.tuning), *patch.tuning.notices]
+        head.append(f"**Patch:** {_text(patch_tables.patch_reason(patch), _MAX_LINE)}")
+        head.append(_text(" ".join(notes), 2 * _MAX_LINE))
     foot = [
         "NFR is the share of all units that old gets right and new gets wrong. NFI is their share of new's errors.",
         _text(" ".join(footnotes), _MAX_LINE),
@@ -42,6 +46,9 @@ def _figures(result: Result) -> list[tables.Table]:
     shown = [tables.rules_table(result), tables.metrics_table("Metrics", result.metrics, result.scores)]
     if result.waived:
         shown.append(tables.metrics_table("Metrics with waivers", result.waived.metrics, result.waived.scores))
+    if result.patch:
+        shown += patch_tables.side_by_side_tables(result) or [patch_tables.frontier_table(result.patch.tuning)]
+        shown.append(patch_tables.analysis_table(result.patch.tuning))
     later = (tables.cost_table, tables.regressed_table, tables.patterns_table, tables.stale_waivers_table)
     return [*shown, *(table(result) for table in later)]
 

@@ -20,7 +20,7 @@ from regress.tasks.data import Predictions, Suite
 from regress.tasks.options import ReadOptions
 
 RESULT_FILE, RUN_FILE = "result.json", "run.jsonl"
-CANDIDATES_FOLDER = "candidates"
+CANDIDATES_FOLDER, PATCHED_FOLDER = "candidates", "patched"
 _COMPARE_AGAIN = "Run `regress compare` again."
 _ROWS_AT_ONCE = 5_000
 
@@ -121,4 +121,5 @@ def _with_examples(result: Result, folder: Path) -> Run:
     old = Predictions.of([row.old for row in rows], [row.old_confidence for row in rows])
     new = Predictions.of([row.new for row in rows], [row.new_confidence for row in rows])
     scorer = task.scorer(suite, ReadOptions(punctuation=record.punctuation))
-    return Run(result, Flips(suite, scorer, old, new), Slicer(suite, scorer))
+    patched = [_with_examples(one, folder / PATCHED_FOLDER) for one in result.with_patched[1:]]
+    return Run(result, Flips(suite, scorer, old, new), Slicer(suite, scorer), *patched)

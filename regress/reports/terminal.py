@@ -24,25 +24,42 @@ def terminal_summary(result: Result | Ranking) -> str:
     else:
         subject, footnotes, body = tables.subject(result), tables.footnotes(result), _figures(result)
     blocks = [
-        "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in result.notices),
+        _notes(result.notices),
         click.style(for_terminal(f"Compared {subject}"), bold=True),
         *body,
         click.style(_wrapped(" ".join(footnotes)), dim=True),
+        *(_patch(result) if isinstance(result, Result) else []),
         click.style(HEADLINES[result.verdict], fg=_COLOURS[result.verdict], bold=True)
         + f"  {for_terminal(result.reason)}",
     ]
     return "\n\n".join(filter(None, blocks))
 
 
-def patch_summary(record: PatchRecord) -> str:
+def patch_summary(record: PatchRecord, with_frontier: bool = True) -> str:
     blocks = [
         click.style(for_terminal(patch_tables.subject(record)), bold=True),
-        _table(patch_tables.frontier_table(record), 40),
+        _table(patch_tables.frontier_table(record), 40) if with_frontier else "",
         _table(patch_tables.analysis_table(record), 20),
-        "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in record.notices),
+        _notes(record.notices),
         "\n".join(map(_wrapped, patch_tables.outcome(record))),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def _patch(result: Result) -> list[str]:
+    if (patch := result.patch) is None:
+        return []
+    colour = _COLOURS[patch.result.verdict if patch.result else "warn"]
+    return [
+        patch_summary(patch.tuning, with_frontier=patch.result is None),
+        *([click.style("With the patch, on the suite", bold=True)] if patch.result else []),
+        *(_table(table, 20) for table in patch_tables.side_by_side_tables(result)),
+        click.style("PATCH", fg=colour, bold=True) + f"  {for_terminal(patch_tables.patch_reason(patch))}",
+    ]
+
+
+def _notes(notices: list[str]) -> str:
+    return "\n".join(click.style(for_terminal(f"Note: {notice}"), fg="yellow") for notice in notices)
 
 
 def _figures(result: Result) -> list[str]:

@@ -52,6 +52,9 @@ outputs:
   fastest:
     description: Of several candidates, the fastest that passed. Empty if none did, or if they were not timed.
     value: ${{ steps.compare.outputs.fastest }}
+  patch-verdict:
+    description: With --patch among the arguments, the patched decoder's verdict, or none if no patch was written.
+    value: ${{ steps.compare.outputs.patch-verdict }}
   result:
     description: The path of result.json.
     value: ${{ steps.compare.outputs.result }}

@@ -19,6 +19,7 @@ KINDS = {
     "spurious": "Spurious",
     "invalid": "Newly invalid",
     "fixed": "Fixed",
+    "repaired": "Repaired by the patch",
 }
 WORSE = ("required", "broken", "spurious", "invalid")
 ORDERS = {"confident": "Most confident first", "worst": "Worst first", "suite": "Suite order"}
@@ -49,6 +50,8 @@ def count_changes(run: Run) -> Changes:
     for metric in flips.scorer.units:
         counts = flips.counts(metric)
         changes["broken"][metric], changes["fixed"][metric] = counts.negative, counts.positive
+        if run.repairs:
+            changes["repaired"][metric] = run.repairs.counts(metric).positive
         if counts.spurious is not None:
             changes["spurious"][metric] = counts.spurious
         if counts.old_invalid is not None and counts.new_invalid is not None:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 
-from regress.gate.flips import Counts, Selection
+from regress.gate.flips import Selection
 from regress.gate.judge import Run
 from regress.gate.result import RuleOutcome
 from regress.gate.rules import COST
@@ -47,10 +47,18 @@ def slice_filters(run: Run, changes: Changes) -> dict[str, SliceFilter]:
     """The slices that the result lists, and those of the rules that did not pass."""
     slicer, units = run.slicer, run.flips.scorer.units
 
-    def part_counts(selection: Selection) -> dict[str, Counts]:
-        if selection.parts is None:
-            return {}
-        return {metric: run.flips.counts(metric, selection) for metric in units if units[metric].level == "part"}
+    def part_counts(selection: Selection) -> Changes:
+        """How many of the selected parts changed in each way, in each selected example."""
+        metrics = [metric for metric in units if units[metric].level == "part" and selection.parts is not None]
+        counts = {metric: run.flips.counts(metric, selection) for metric in metrics}
+        changed = {
+            "required": {metric: new_wrong(columns) for metric, columns in counts.items()},
+            "broken": {metric: columns.negative for metric, columns in counts.items()},
+            "fixed": {metric: columns.positive for metric, columns in counts.items()},
+        }
+        if run.repairs:
+            changed["repaired"] = {metric: run.repairs.counts(metric, selection).positive for metric in metrics}
+        return changed if metrics else {}
 
     counts_of_field = cache(lambda name: part_counts(slicer.field(name).selection))
     filters = {}
@@ -58,7 +66,10 @@ def slice_filters(run: Run, changes: Changes) -> dict[str, SliceFilter]:
         field = slicer.field(one.field)
         rows = field.rows(field.values.index(one.value))
         examples = field.selection.examples[rows]
-        counts = {metric: columns.rows(rows) for metric, columns in counts_of_field(one.field).items()}
+        counts = {
+            kind: {metric: column[rows] for metric, column in by_metric.items()}
+            for kind, by_metric in counts_of_field(one.field).items()
+        }
         name = slice_name({one.field: [one.value]})
         filters[name] = SliceFilter(one.field, examples, _changed_parts(examples, counts, changes))
     for outcome in run.result.rules:
@@ -69,14 +80,9 @@ def slice_filters(run: Run, changes: Changes) -> dict[str, SliceFilter]:
     return filters
 
 
-def _changed_parts(examples: Ints, counts: Mapping[str, Counts], changes: Changes) -> Changes | None:
-    if not counts:
+def _changed_parts(examples: Ints, changed: Changes, changes: Changes) -> Changes | None:
+    if not changed:
         return None
-    changed = {
-        "required": {metric: new_wrong(columns) for metric, columns in counts.items()},
-        "broken": {metric: columns.negative for metric, columns in counts.items()},
-        "fixed": {metric: columns.positive for metric, columns in counts.items()},
-    }
     parts: Changes = {}
     for kind, by_metric in changed.items():
         in_any = np.sum(list(by_metric.values()), axis=0)  # stands in at whole level, where there are no parts

@@ -8,6 +8,7 @@ from regress.gate.judge import Run
 from regress.reports import tables
 from regress.reports.html.examples import examples_context
 from regress.reports.html.figures import Context, metrics_context, outcomes_context, rules_context, where_context
+from regress.reports.html.patch import patch_context
 from regress.reports.html.ranking import candidates_context, ranked_context, trade_offs_context
 
 Judged = TypeVar("Judged")  # a run, or several that are ranked
@@ -34,15 +35,21 @@ def _costs_context(run: Run) -> Context | None:
     return {"tables": [replace(table, title="")]} if table.rows else None
 
 
+def _compared_context(run: Run) -> Context:
+    sides = zip(("New", "Patched"), (result.new for result in run.result.with_patched), strict=False)
+    return {"judged": run.result, "sides": dict(sides)}
+
+
 SECTIONS: list[Section[Run]] = [
     Section("rules", "Rules", rules_context, half_width=True),
     Section("outcomes", "What changed", outcomes_context, half_width=True),
+    Section("patch", "Patch", patch_context),
     Section("where", "Where", where_context),
     Section("metrics", "Metrics", metrics_context),
     Section("costs", "Costs", _costs_context),
     Section("waivers", "Waivers", _waivers_context),
     Section("examples", "Examples", examples_context),
-    Section("compared", "What was compared", lambda run: {"judged": run.result, "sides": {"New": run.result.new}}),
+    Section("compared", "What was compared", _compared_context),
 ]
 RANKING_SECTIONS = [
     Section("candidates", "Candidates", candidates_context),

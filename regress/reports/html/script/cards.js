@@ -5,6 +5,8 @@ import { html } from "./dom.js";
 import { marked } from "./marking.js";
 import { tag } from "./marks.js";
 
+const BADGES = { fixed: "fixed", repaired: "fixed", spurious: "spurious" };
+
 const linkTo = (filters) => `#${new URLSearchParams(filters)}`;
 
 function patternLinks(example) {
@@ -19,9 +21,7 @@ export function card(example, width) {
   box.checked = marked.has(id);
   const changes = changesOf(example);
   const required = changes.some(({ kind }) => kind === "required");
-  const badges = changes.map((change) =>
-    tag(["fixed", "spurious"].includes(change.kind) ? change.kind : "broken", changeText(change)),
-  );
+  const badges = changes.map((change) => tag(BADGES[change.kind] ?? "broken", changeText(change)));
   return html(
     "article",
     { class: required ? "card required" : "card", tabindex: -1, "data-row": example.row },
