@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from functools import cache
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
@@ -11,12 +12,14 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "(.+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
+@cache
 def styles() -> str:
     """Each file names its cascade layer, so their order does not matter."""
     files = sorted((FOLDER / "styles").glob("*.css"))
     return "@layer theme, base, parts, print;\n" + "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
+@cache
 def script(start: str = "main.js") -> str:
     """The modules as one, each after those it imports. They share a scope, so their top-level names must differ."""
     sources: dict[Path, str] = {}
