@@ -24,7 +24,6 @@ from regress.training.job import Job, Request
 from regress.training.presets import PRESETS
 from regress.training.pruning import Compression
 
-CHECKS = Path(__file__).parent.parent / "checks" / "compression.yaml"
 PRESET = PRESETS["gector"]["small"]
 FULL, PLAIN, KEEPING = "12-layers", "student-plain", "student-keeping"
 # Each model has one epoch, on this share of the training sentences.
@@ -109,7 +108,7 @@ def main() -> None:
         print_table(gate(candidates, ".test.txt", suite=test))
     else:
         print_table(
-            gate(candidates, ".pt", suite=test, checks=CHECKS, batch_tokens=BATCH_TOKENS, out=folder / "report")
+            gate(candidates, ".pt", suite=test, checks="compression", batch_tokens=BATCH_TOKENS, out=folder / "report")
         )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError
+from regress.files import read_text
 
 LABELS, VERBS = "labels.txt", "verb-form-vocab.txt"
 OFFICIAL_HEAD = "tag_labels_projection_layer._module."
@@ -44,3 +45,18 @@ def vocabulary_files(beside: Path, given: str | None) -> tuple[Path, ...]:
     }
     found = (next((place / name for place in places[name] if (place / name).is_file()), None) for name in places)
     return tuple(filter(None, found))
+
+
+def read_verbs(path: Path) -> dict[str, str]:
+    """From lines such as `go_goes:VB_VBZ`. Of two for one word and pair of forms, the first counts."""
+    verbs: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        words, _, forms = line.strip().partition(":")
+        if words.count("_") == forms.count("_") == 1:
+            word, result = words.split("_")
+            verbs.setdefault(f"{word}_{forms}", result)
+        elif line.strip():
+            raise InputError(path, "expected two words and their forms.", "A line reads `go_goes:VB_VBZ`.", number)
+    if not verbs:
+        raise InputError(path, "this table of verb forms is empty.", "Download it again.")
+    return verbs

@@ -52,7 +52,8 @@ class WordEncoder(nn.Module):
         network, rows = self.pretrained.network, [row for cut in cuts for row in cut.rows]
         if samples is not None:
             follow_rows(torch.tensor([sample for sample, cut in zip(samples, cuts, strict=True) for _ in cut.rows]))
-        elif not self.training and can_pack(network.config):  # packed rows have no dropout
+        elif can_pack(network.config) and not (self.training or torch.is_autocast_enabled()):
+            # Packed rows have neither dropout nor mixed precision.
             packed = PackedBert(network, per_token=True)
             return packed.states(packed.prepare(rows))
         ids = pad([row.ids for row in rows], self.pretrained.pad_id, network.device)

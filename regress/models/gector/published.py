@@ -17,7 +17,7 @@ from regress.models.networks import loading, read_config, refuse_missing, refuse
 from regress.models.pretrained_encoder import Pretrained
 from regress.models.tokenizing import Tokenizer
 from regress.models.weight_files import find_state, read_payload
-from regress.running.gector_files import LABELS, OFFICIAL_HEAD, VERBS
+from regress.running.gector_files import LABELS, OFFICIAL_HEAD, VERBS, read_verbs
 from regress.running.sources import Location, read_json
 
 START = "$START"
@@ -49,7 +49,7 @@ def load_official(location: Location, state: Mapping[str, Tensor]) -> Gector:
             least_words=3,
             truncates=True,
         )
-        tags = read_text(labels).removesuffix("\n").split("\n")
+        tags = read_text(labels).split()
         return _build(location, msgspec.structs.replace(source, before=(), after=()), tags, conventions, weights)
 
 
@@ -74,21 +74,6 @@ def load_package(location: Location) -> Gector:
         )
         tags = [saved["id2label"][str(number)] for number in range(len(saved["id2label"]) - 1)]  # the last is padding
         return _build(location, source, tags, conventions, weights)
-
-
-def read_verbs(path: Path) -> dict[str, str]:
-    """From lines such as `go_goes:VB_VBZ`. Of two for one word and pair of forms, the first counts."""
-    verbs: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        words, _, forms = line.strip().partition(":")
-        if words.count("_") == forms.count("_") == 1:
-            word, result = words.split("_")
-            verbs.setdefault(f"{word}_{forms}", result)
-        elif line.strip():
-            raise InputError(path, "expected two words and their forms.", "A line reads `go_goes:VB_VBZ`.", number)
-    if not verbs:
-        raise InputError(path, "this table of verb forms is empty.", "Download it again.")
-    return verbs
 
 
 def _file(location: Location, name: str) -> Path | None:
