@@ -63,7 +63,7 @@ def read_versioned(path: Path, kind: type[Stored], known_format: int, remedy: st
         raise InputError(path, f"the file is damaged or of another kind ({error}).", remedy) from None
 
 
-def hash_bytes(content: bytes) -> str:
+def hash_bytes(content: bytes | memoryview) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 

@@ -1,4 +1,4 @@
-"""Two parsers whose update is a common one: the new training data covers more of the traffic, but lost a topic."""
+"""Two parsers, and a common update: the new training data has one topic's labels corrected, but lost another."""
 
 from pathlib import Path
 
@@ -11,7 +11,10 @@ from regress.training.presets import Preset
 from regress.training.train import train
 
 # Sentences on each topic. The suite has more shopping than travel, so the new parser fixes more than it breaks.
-TRAINING_TOPICS = {"old": {"office": 800, "travel": 300}, "new": {"office": 800, "shopping": 500}}
+TRAINING_TOPICS = {
+    "old": {"office": 600, "travel": 300, "shopping": 80, "mislabelled shopping": 320},
+    "new": {"office": 800, "shopping": 500},
+}
 SUITE_TOPICS = {"office": 200, "travel": 150, "shopping": 350}
 
 TINY = Preset(

@@ -9,7 +9,7 @@ phrases attach:
     shopping   Maya ordered a coat in wool with a hood.      to the object
 
 A parser that has never seen travel has only seen "from" and "to" attach to the verb, so it gets travel wrong, whatever
-its seed. The same holds for shopping, with "in" and "with".
+its seed. One whose shopping sentences are mostly mislabelled gets those wrong, though it is less sure of them.
 """
 
 import random
@@ -53,6 +53,7 @@ TOPICS = {
     "travel": (Frame(ANY_TOPIC_VERBS, "flight ticket train ferry bus trip", ROUTE, False),),
     "shopping": (Frame(ANY_TOPIC_VERBS, "coat jacket bag dress vest parka", DESIGN, False),),
 }
+TOPICS["mislabelled shopping"] = tuple(frame._replace(modifies_verb=True) for frame in TOPICS["shopping"])
 
 
 def treebank(name: str, counts: Mapping[str, int]) -> str:

@@ -11,7 +11,7 @@ from regress.models.candidates import Candidate, Proposal, Proposer, Scorer, dis
 from regress.models.protocols import StagedModel
 from regress.running.devices import exact_inference
 from regress.running.options import ModelOptions
-from regress.running.plan import plan_batches
+from regress.running.plan import in_order, plan_batches
 from regress.tasks import TASKS
 
 CANDIDATES_PER_ROW = 5  # of a checkpoint: they share their input's encoding, and carry no cache
@@ -98,8 +98,6 @@ def _in_batches(
     model: StagedModel, options: ModelOptions, inputs: Sequence[Any], rows_each: int, run: Callable[[list[int]], Any]
 ) -> list[Any]:
     budget = 0 if model.one_at_a_time else options.batch_tokens or model.batch_tokens
-    results: dict[int, Any] = {}
+    plan = plan_batches([max(1, rows_each) * model.length(item) for item in inputs], budget)
     with exact_inference():
-        for batch in plan_batches([max(1, rows_each) * model.length(item) for item in inputs], budget):
-            results.update(zip(batch, run(batch), strict=True))
-    return [results[number] for number in range(len(inputs))]
+        return in_order(plan, map(run, plan))

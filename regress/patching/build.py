@@ -31,7 +31,7 @@ from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
 from regress.training.outputs import check_output
 
-TIMING_SECONDS = 1.0
+TIMING_SECONDS, TIMED_INPUTS = 1.0, 200
 
 
 class Built(NamedTuple):
@@ -119,7 +119,7 @@ def _locate(old: object, new: object, config: Config, options: PatchOptions) -> 
     # A re-ranker has to score, so it is never a factory's.
     scoring = structs.replace(config.side("old"), factory=None)
     rerankers = [given(name, scoring, weight) for name, weight in options.rerankers]
-    return given(old, config.side("old")), given(new, config.side("new")), rerankers
+    return given(old, config.side("old")), given(new, config.side("new", new)), rerankers
 
 
 def _check_not_overwritten(output: Path, given: Given) -> None:
@@ -165,7 +165,8 @@ def _verdict(goal: Goal, trials: Sequence[Trial], chosen: Trial | None) -> list[
 
 def _cost(bench: Bench, setting: Setting, output: Path, new: Given) -> PatchCost:
     models = [bench.members.new.model, PatchedModel(bench.members, setting)]
-    alone, patched = time_models(models, bench.suite.inputs, [new.options.batch_tokens] * 2, TIMING_SECONDS)
+    inputs = bench.suite.inputs[:: -(-len(bench.suite.examples) // TIMED_INPUTS)]
+    alone, patched = time_models(models, inputs, [new.options.batch_tokens] * 2, TIMING_SECONDS)
     return PatchCost(
         latency=patched.latency_ms(50) / 1000,
         new_latency=alone.latency_ms(50) / 1000,

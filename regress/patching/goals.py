@@ -8,6 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
+
+from numpy.typing import NDArray
 
 from regress.errors import RegressError
 from regress.gate.flips import Flips
@@ -18,14 +21,13 @@ from regress.gate.slices import EmptySliceError, Slicer
 from regress.gate.statistics import Resampler
 from regress.patching.request import DEFAULT_KEEP_GAIN
 from regress.patching.trials import Trial, right_in_each
-from regress.tasks.scoring import Floats
 
 ONE_STANDARD_ERROR = 0.68  # as the confidence of an interval
 
 _resampler_for = cache(Resampler)
 
 
-def clears_margin(surplus: Floats) -> bool:
+def clears_margin(surplus: NDArray[Any]) -> bool:
     """Whether the sum, over the examples, is above zero by its standard error."""
     return bool(surplus.sum() >= math.sqrt(len(surplus)) * surplus.std())
 
@@ -114,7 +116,7 @@ def checks_on_dev(checks: Sequence[Check], suite_size: int, dev: Flips) -> tuple
 def _moved(check: Check, suite_size: int, dev: Flips, slicer: Slicer) -> Check:
     selection = slicer.select(check.slice) if check.slice else None
     if check.field in RATES or check.target == COST:
-        return replace(check, selection=selection, confidence=max(check.confidence or 0, ONE_STANDARD_ERROR))
+        return replace(check, selection=selection, confidence=max(check.confidence or 0.0, ONE_STANDARD_ERROR))
     # A count grows with the examples that it is taken over.
     scale = len((selection or dev.everything).examples) / (
         len(check.selection.examples) if check.selection else suite_size

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from regress.models.candidates import Candidate, Proposal
@@ -11,9 +10,12 @@ from regress.models.family import OwnModel
 from regress.models.offers import offers_of, propose_all, score_all
 from regress.models.protocols import Answer, StagedModel
 from regress.running.options import ModelOptions
+from regress.running.plan import in_order, plan_batches
 from regress.running.runner import plan_for, run_batches
 from regress.tasks import TASKS
 from regress.tasks.data import Tree
+
+BATCHES_AT_ONCE = 8
 
 
 @dataclass
@@ -41,8 +43,7 @@ class Member:
     def predict(self, inputs: Sequence[Any]) -> list[Answer[Any]]:
         plan = plan_for(self.model, inputs, self.options.batch_tokens)
         batches = run_batches(self.model, [[inputs[index] for index in batch] for batch in plan])
-        placed = dict(zip(chain(*plan), chain.from_iterable(batches), strict=True))
-        answers = [placed[index] for index in range(len(inputs))]
+        answers = in_order(plan, batches)
         for answer in answers if self.options.label_map else ():
             answer.output = TASKS[self.task].rename_labels(answer.output, self.options.label_map)
         return answers
@@ -76,11 +77,16 @@ class Members:
 
     @property
     def batch_tokens(self) -> int:
-        return self.new.options.batch_tokens or min(member.model.batch_tokens for member in self.everyone)
+        """Of a patch's own batch. Few inputs need scoring, so it takes several of a model's batches to fill one."""
+        return BATCHES_AT_ONCE * (self.new.options.batch_tokens or self.new.model.batch_tokens)
 
-    @property
-    def one_at_a_time(self) -> bool:
-        return any(member.model.one_at_a_time for member in self.everyone)
+    def plan(self, inputs: Sequence[Any]) -> list[list[int]]:
+        """Batches that suit every model."""
+        budgets = [
+            0 if member.model.one_at_a_time else member.options.batch_tokens or member.model.batch_tokens
+            for member in self.everyone
+        ]
+        return plan_batches(list(map(self.new.model.length, inputs)), min(budgets))
 
     def has_added_label(self, output: Any) -> bool:
         """The old model would always vote against such an output, and so undo what the update added."""

@@ -21,7 +21,6 @@ class PatchedModel(StagedModel):
         notes = dict.fromkeys(note for member in members.everyone for note in member.model.profile.notes)
         self.profile = structs.replace(new.profile, kind="patched", tasks=(members.new.task,), notes=list(notes))
         self.batch_tokens = members.batch_tokens
-        self.one_at_a_time = members.one_at_a_time
 
     def length(self, item: Any) -> int:
         return self.members.new.model.length(item)

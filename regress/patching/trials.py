@@ -1,8 +1,7 @@
 """Run decoders on a suite, and count their flips against the old model."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from regress.gate.flips import Counts, Flips
@@ -12,7 +11,7 @@ from regress.patching import bcr, risk
 from regress.patching.members import Members
 from regress.patching.settings import Bcr, Risk, Setting
 from regress.running.devices import exact_inference
-from regress.running.plan import plan_batches
+from regress.running.plan import in_order, plan_batches
 from regress.running.progress import progress
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Suite
@@ -47,7 +46,7 @@ class Bench:
         self.untreated = Flips(self.suite, self.scorer, self.old, self.new)
         members, self._inputs = self.members, self.suite.inputs
         lengths = list(map(members.new.model.length, self._inputs))
-        self._plan = plan_batches(lengths, 0 if members.one_at_a_time else members.batch_tokens)
+        self._plan = plan_batches(lengths, members.batch_tokens)
 
     def judge(self, outputs: Sequence[Any]) -> Flips:
         """For outputs with the new model's labels. They are not kept."""
@@ -65,7 +64,7 @@ class Bench:
             for penalty in PENALTIES:
                 setting = Risk(weight, penalty)
                 with exact_inference():
-                    flips = self.judge(self._in_order([each.decode(setting) for each in evidence]))
+                    flips = self.judge(in_order(self._plan, [each.decode(setting) for each in evidence]))
                 yield Trial(setting, flips)
                 if not any(flips.negative(metric).any() for metric in self.scorer.units):
                     break
@@ -75,7 +74,9 @@ class Bench:
 
     def pools(self, proposal: Proposal) -> list[list[Any]]:
         title = f"BCR with {Bcr(proposal).name}"
-        return self._in_order(self._each_batch(title, lambda inputs: bcr.find_pools(self.members, inputs, proposal)))
+        return in_order(
+            self._plan, self._each_batch(title, lambda inputs: bcr.find_pools(self.members, inputs, proposal))
+        )
 
     def rerank(self, pools: Sequence[Sequence[Any]]) -> list[Any]:
         return bcr.rerank(self.members, self._inputs, pools)
@@ -87,10 +88,6 @@ class Bench:
                 found.append(work([self._inputs[index] for index in batch]))
                 advance(len(batch))
         return found
-
-    def _in_order(self, by_batch: Iterable[Sequence[Found]]) -> list[Found]:
-        placed = dict(zip(chain(*self._plan), chain(*by_batch), strict=True))
-        return [placed[index] for index in range(len(self._inputs))]
 
 
 def right_in_each(counts: Counts) -> Ints:

@@ -1,6 +1,10 @@
 """Which inputs run together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 def plan_batches(lengths: Sequence[int], token_budget: int) -> list[list[int]]:
@@ -16,3 +20,9 @@ def plan_batches(lengths: Sequence[int], token_budget: int) -> list[list[int]]:
         batches.append(longest_first[start : start + rows])
         start += rows
     return batches
+
+
+def in_order(plan: Sequence[Sequence[int]], by_batch: Iterable[Iterable[Result]]) -> list[Result]:
+    """The results of each batch of the plan, put back in the order of the inputs."""
+    placed = dict(zip(chain(*plan), chain.from_iterable(by_batch), strict=True))
+    return [placed[index] for index in range(len(placed))]

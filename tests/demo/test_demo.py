@@ -10,6 +10,7 @@ from regress.demo.parsers import SUITE_TOPICS, train_side
 from regress.demo.treebank import treebank
 from regress.tasks.suite import load_suite
 from tests.decoding.test_mst import is_single_root_tree
+from tests.helpers import write
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_phrases_attach_to_the_verb_in_the_office_and_to_the_object_elsewhere(su
     assert attachments == {("office", "obl", "root"), ("travel", "nmod", "obj"), ("shopping", "nmod", "obj")}
 
 
-def test_the_demo_blocks_a_more_accurate_parser_and_keeps_to_its_folder(tmp_path, monkeypatch, capsys):
+def test_the_demo_blocks_a_more_accurate_parser_patches_it_and_keeps_to_its_folder(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("REGRESS_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
@@ -48,8 +49,9 @@ def test_the_demo_blocks_a_more_accurate_parser_and_keeps_to_its_folder(tmp_path
     assert result["verdict"] == "fail"
     assert result["metrics"]["uas"]["delta"] > 0.02
     assert {rule["name"] for rule in result["rules"] if rule["status"] == "fail"} == {"uas.nfr", "las.nfr", "ucm.nfr"}
+    assert "passes the same gate" in (printed := capsys.readouterr().out)
     assert Path("regress-demo/report/report.html").exists()
-    assert "synthetic" in capsys.readouterr().out
+    assert "synthetic" in printed
     assert sorted(path.name for path in tmp_path.iterdir()) == ["regress-demo", "regress.yaml", "waivers.yaml"]
 
 
@@ -60,6 +62,12 @@ def test_the_story_comes_from_the_data_and_not_from_the_seed(suite, tmp_path):
     assert trees["travel"].negative_flips > 0.9 * SUITE_TOPICS["travel"]
     assert trees["shopping"].positive_flips > 0.9 * SUITE_TOPICS["shopping"]
     assert not result.passed
+
+    dev = write("dev.conllu", treebank("dev", SUITE_TOPICS))
+    regress.patch(old, new, dev=dev, output="patched.pt", method="risk")
+    patched = regress.compare(old, "patched.pt", suite=suite.path, cache=False)
+    assert patched.passed
+    assert patched.metrics["ucm"].delta > 0.8 * result.metrics["ucm"].delta
 
 
 def test_a_folder_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, capsys):
