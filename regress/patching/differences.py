@@ -15,7 +15,7 @@ class Differences:
 
     def __init__(self, item: Any, old: Any, new: Any) -> None:
         self.item, self.old, self.new = item, old, new
-        self.sizes = [1] * (old != new)  # how many parts each group has
+        self.count = int(old != new)  # of the groups
 
     def reverted(self, groups: Sequence[int]) -> Any:
         """The new output, with these groups as the old one has them. None if that is not well formed."""
@@ -28,7 +28,7 @@ class EditDifferences(Differences):
     def __init__(self, item: Any, old: str, new: str) -> None:
         self.item, self.old, self.new = item, old, new
         self.edits = edits_between(tuple(new.split()), tuple(old.split())) if old != new else ()
-        self.sizes = [1] * len(self.edits)
+        self.count = len(self.edits)
 
     def reverted(self, groups: Sequence[int]) -> Any:
         if not groups:
@@ -54,7 +54,7 @@ class ArcDifferences(Differences):
         self.groups = [group for group in self.groups if group not in tangled]
         merged = [word for group in tangled for word in group]
         self.groups += [merged] * bool(merged and self._with_old_arcs(merged)) + relabelled
-        self.sizes = list(map(len, self.groups))
+        self.count = len(self.groups)
 
     def reverted(self, groups: Sequence[int]) -> Any:
         return self._with_old_arcs([word for group in groups for word in self.groups[group]]) if groups else self.new
@@ -81,4 +81,4 @@ class ArcDifferences(Differences):
 
 def differences(task: str, item: Any, old: Any, new: Any) -> Differences:
     found = {"dependency": ArcDifferences, "gec": EditDifferences}.get(task, Differences)(item, old, new)
-    return found if len(found.sizes) <= MOST_GROUPS else Differences(item, old, new)
+    return found if found.count <= MOST_GROUPS else Differences(item, old, new)

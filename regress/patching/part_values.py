@@ -9,11 +9,15 @@ NO_CHOICE = -1  # where the old output has none of the new model's choices
 IMPOSSIBLE = -1e4  # a log-probability that, unlike minus infinity, can be given a weight of zero
 
 
-def part_values(new: Tensor, old: Tensor, old_choices: Tensor, setting: Risk) -> Tensor:
-    """From each model's log-probabilities (..., choices), and the choice (...) that the old output makes."""
-    chances = torch.lerp(old, new, setting.weight).softmax(dim=-1)
-    is_old = old_choices[..., None] == torch.arange(new.shape[-1], device=new.device)
-    return chances * (1 + setting.penalty * is_old)
+def mixed(new: Tensor, old: Tensor, setting: Risk) -> Tensor:
+    """The log-probability that each choice is right, from each model's. All are (..., choices)."""
+    return torch.lerp(old, new, setting.weight).log_softmax(dim=-1)
+
+
+def part_values(log_probabilities: Tensor, old_choices: Tensor, setting: Risk) -> Tensor:
+    """(..., choices), given the choice (...) that the old output makes."""
+    choices = torch.arange(log_probabilities.shape[-1], device=old_choices.device)
+    return log_probabilities.exp() * (1 + setting.penalty * (old_choices[..., None] == choices))
 
 
 def in_new_order(old: Tensor, old_names: list[str], new: Tensor, new_names: list[str]) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,7 @@ class CandidateEvidence:
             if old.output != new.output and not members.has_added_label(new.output)
         }
         disputed = [inputs[index] for index in found]
-        pools = [[each.new, *(each.reverted([group]) for group in range(len(each.sizes)))] for each in found.values()]
+        pools = [[each.new, *(each.reverted([group]) for group in range(each.count))] for each in found.values()]
         by_new = members.new.score(disputed, pools)
         by_old = members.old.score(disputed, pools) if members.old.offers else by_new
         # An output that the old model could never give is what the update added, so it stays.
@@ -32,10 +32,9 @@ class CandidateEvidence:
     def decode(self, setting: Risk) -> list[Any]:
         outputs = list(self.outputs)
         for index, found, by_new, by_old in self.disputes:
-            # A group's arcs are partly one piece of evidence and partly several, hence the root.
             gains = [
-                setting.weight * new + (1 - setting.weight) * old + setting.log_odds * math.sqrt(size)
-                for new, old, size in zip(by_new, by_old, found.sizes, strict=True)
+                setting.weight * new + (1 - setting.weight) * old + setting.log_odds
+                for new, old in zip(by_new, by_old, strict=True)
             ]
             outputs[index] = _with_gains(found, gains)
         return outputs

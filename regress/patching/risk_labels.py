@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from regress.patching.members import Members
-from regress.patching.part_values import NO_CHOICE, in_new_order, part_values
+from regress.patching.part_values import NO_CHOICE, in_new_order, mixed, part_values
 from regress.patching.settings import Risk
 from regress.tasks.scoring import Bools, Ints
 from regress.tasks.tagging import split_tag
@@ -40,7 +40,7 @@ class LabelEvidence:
 
     @torch.inference_mode()
     def decode(self, setting: Risk) -> list[Any]:
-        values = part_values(self.new, self.old, self.old_choices, setting).numpy()
+        values = part_values(mixed(self.new, self.old, setting), self.old_choices, setting).numpy()
         allowed = _transitions(self.names) if self.is_tagger else None
         if allowed is None:
             choices = values.argmax(axis=-1)

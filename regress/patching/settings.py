@@ -19,6 +19,7 @@ class Bcr(Struct, frozen=True, tag="bcr", tag_field="method", forbid_unknown_fie
 class Risk(Struct, frozen=True, tag="risk", tag_field="method", forbid_unknown_fields=True):
     weight: float  # of the new model's log-probabilities; the old one's have the rest
     penalty: float  # how many more errors a flip costs than any other error
+    tree_worth: float = 30.0  # in arcs, of a dependency tree that is wholly right
 
     @property
     def name(self) -> str:

@@ -4,19 +4,21 @@ from itertools import product
 
 import numpy as np
 import pytest
-import torch
 
-from regress.models.biaffine import BiaffineParser, arc_log_probabilities
+from regress.models.biaffine import BiaffineParser
 from regress.models.candidates import Proposal
+from regress.models.factory import UsersModel
+from regress.models.protocols import Profile
 from regress.patching import bcr, risk
 from regress.patching.differences import MOST_GROUPS, differences
-from regress.patching.members import Members
+from regress.patching.members import Member, Members
+from regress.patching.risk_arcs import ArcEvidence
 from regress.patching.risk_labels import _transitions, best_sequences
 from regress.patching.settings import Risk
-from regress.tasks.data import Sentence, Tree
+from regress.tasks.data import NO_HEAD, Sentence, Tree
 from tests.models import tiny
 from tests.models.parsers import SENTENCES, SIZES, TREES, data_for, random_model
-from tests.patching.pairs import member, members, outputs, predicting_only, saved
+from tests.patching.pairs import OPTIONS, member, members, outputs, predicting_only, saved
 
 TASKS = {"biaffine": "dependency", "stackptr": "dependency", "seq2seq": "semantic"}
 FAMILY_PAIRS = [*((arch, arch) for arch in TASKS), ("biaffine", "stackptr"), ("stackptr", "biaffine")]
@@ -44,20 +46,44 @@ def every_tree(sentence):
     return [tree.heads for tree in trees if BiaffineParser.is_valid(sentence, tree)]
 
 
-@pytest.mark.parametrize("setting", [Risk(0.5, 0), Risk(0.7, 1), Risk(0.9, 4)])
+@pytest.mark.parametrize("setting", [Risk(0.5, 0, 0), Risk(0.7, 1, 0), Risk(0.9, 4, 0), Risk(0.7, 1), Risk(0.5, 0)])
 def test_the_risk_tree_is_the_best_of_all_trees(setting):
     pair = own_pair("biaffine", "biaffine")
     found = risk.gather(pair, SHORT).decode(setting)
     for sentence, tree, old in zip(SHORT, found, outputs(pair.old, SHORT), strict=True):
-        with torch.no_grad():
-            new_arcs, old_arcs = (arc_log_probabilities([each.offers.read([sentence])])[0] for each in pair.everyone)
-        chances = (setting.weight * new_arcs + (1 - setting.weight) * old_arcs).softmax(-1)[1:].tolist()
+        alone = ArcEvidence(pair, [sentence])
+        arcs = (setting.weight * alone.new_arcs + (1 - setting.weight) * alone.old_arcs)[0, 1:].softmax(-1).tolist()
 
-        def worth(heads, chances=chances, old=old):
-            parts = zip(chances, heads, old.heads, strict=True)
-            return sum(own[head] * (1 + setting.penalty * (head == before)) for own, head, before in parts)
+        def chances(heads, arcs=arcs):
+            return [own[head] for own, head in zip(arcs, heads, strict=True)]
 
-        assert worth(tree.heads) == pytest.approx(max(map(worth, every_tree(sentence))), abs=1e-5)
+        def by_arc(heads, old=old):
+            return np.dot(chances(heads), 1 + setting.penalty * np.equal(heads, old.heads))
+
+        def worth(heads, old=old):
+            whole = math.prod(chances(heads)) * (1 + setting.penalty * (heads == old.heads))
+            return by_arc(heads) + setting.tree_worth * whole
+
+        trees = every_tree(sentence)
+        rivals = [max(trees, key=by_arc), old.heads, max(trees, key=lambda heads: math.prod(chances(heads)))]
+        assert worth(tree.heads) == pytest.approx(max(map(worth, rivals)), abs=1e-4)
+
+
+def test_the_evidence_for_the_old_tree_is_its_score():
+    pair = own_pair("biaffine", "biaffine")
+    evidence, trees = ArcEvidence(pair, SENTENCES), outputs(pair.old, SENTENCES)
+    by_word = evidence.old_arcs.gather(2, evidence.old_heads[..., None])[..., 0] * evidence.is_word
+    assert np.allclose(by_word.sum(1, keepdim=True), pair.old.score(SENTENCES, [[tree] for tree in trees]), atol=1e-3)
+
+
+def test_old_heads_that_make_no_tree_still_give_one():
+    pair = own_pair("biaffine", "biaffine")
+
+    def broken(inputs):
+        return [Tree((NO_HEAD, *[99] * (len(item.words) - 1)), ("x",) * len(item.words)) for item in inputs]
+
+    pair = Members(pair.new, [Member(UsersModel(broken, Profile(kind="factory")), OPTIONS, "dependency")], frozenset())
+    assert all(map(BiaffineParser.is_valid, SENTENCES, risk.gather(pair, SENTENCES).decode(Risk(1, 50))))
 
 
 @pytest.mark.parametrize(("old", "new"), FAMILY_PAIRS)
@@ -122,7 +148,7 @@ def test_which_tags_may_follow_each_other():
 
 @pytest.mark.parametrize(("old", "new"), FAMILY_PAIRS)
 def test_bcr_takes_the_candidate_that_the_earlier_models_find_likeliest(old, new):
-    pair, inputs = own_pair(old, new), short_inputs(new)
+    pair, inputs = own_pair(old, new), data_for(new)[0]
     older = member(saved(random_model(old, 3), "older.pt"), TASKS[new], weight=3.0)
     pools = bcr.find_pools(pair, inputs, SAMPLES)
     assert all(len(set(pool)) == len(pool) for pool in pools)
@@ -166,7 +192,7 @@ def test_each_group_of_arcs_can_go_either_way():
     for _ in range(300):
         old, new = (Tree(chance.choice(trees), tuple(chance.choices("xy", k=5))) for _ in range(2))
         found = differences("dependency", sentence, old, new)
-        groups = range(len(found.sizes))
+        groups = range(found.count)
         assert found.reverted([]) == new
         assert all(found.reverted([group]) not in (None, new) for group in groups)
         assert found.reverted(groups) == old
@@ -179,7 +205,7 @@ def test_corrections_are_reverted_one_by_one_unless_they_are_very_many():
         "She goes to the school .",
         "She go to the school .",
     ]
-    assert differences("gec", (), "a b " * (MOST_GROUPS + 1), "a c " * (MOST_GROUPS + 1)).sizes == [1]
+    assert differences("gec", (), "a b " * (MOST_GROUPS + 1), "a c " * (MOST_GROUPS + 1)).count == 1
 
 
 def test_candidates_switch_where_the_odds_cross_the_penalty():
