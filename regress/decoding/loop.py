@@ -54,6 +54,8 @@ class Policy:
         return owners, torch.zeros_like(owners)
 
     def choose(self, rows: Rows, log_probabilities: Tensor) -> Choice:
+        if log_probabilities.is_cpu:  # numpy's is vectorised, and over a vocabulary ten times as fast as torch's
+            return Choice(torch.from_numpy(log_probabilities.numpy(force=True).argmax(axis=1)))
         return Choice(log_probabilities.argmax(dim=1))
 
     def stops(self, rows: Rows) -> Tensor:
@@ -74,7 +76,7 @@ def decode(steps: Steps, policy: Policy) -> list[list[Path]]:
     """The finished paths of each input, the best first."""
     inputs, device = len(steps.finished()), steps.finished().device
     owners, slots = policy.starts(inputs, device)
-    rows = Rows(owners, slots, torch.zeros(len(owners), device=device), owners.new_empty(len(owners), 0))
+    rows = Rows(owners, slots, torch.zeros(len(owners), device=device), owners.new_zeros(len(owners), 0))
     steps.keep(owners)
     finished = []
     while len(rows.owners):

@@ -1,29 +1,36 @@
 """A model that writes text: an encoder-decoder, or a causal language model with a prompt."""
 
+import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from regress.decoding.loop import Policy, decode
 from regress.errors import quote
 from regress.models import int8, t5_steps
 from regress.models.generation_settings import Settings
-from regress.models.greedy import Steps, Written, greedy
 from regress.models.network_steps import CausalSteps, Rows, Seq2SeqSteps, pad_rows
 from regress.models.numerics import agree, require_finite
 from regress.models.padded_encoder import group_rows
 from regress.models.prompts import Prompter
 from regress.models.protocols import Answer, Profile, StagedModel
+from regress.models.token_steps import GreedySteps, Writer
 from regress.models.tokenizing import PROBE, Tokenizer, positions_of
 from regress.running.options import ModelOptions
 
 # A batch ends with a few long outputs, whose steps cost nearly as much as full ones. So batches are large.
 CPU_CACHE_BYTES, GPU_CACHE_BYTES = 2**30, 2**33
 GENERATE_ROWS = 32  # `generate` keeps a finished row in its batch to the end, so its batches stay small
+
+
+class Written(NamedTuple):
+    tokens: list[int]  # with the token that ended them, if one did
+    confidence: float | None
 
 
 class Generator(StagedModel):
@@ -116,7 +123,9 @@ class Generator(StagedModel):
     def _write(self, rows: Rows) -> list[Written]:
         if self.steps:
             penalty = self.settings.search.get("repetition_penalty", 1.0)
-            return greedy(self.steps(self.network, rows), [self._limit(len(row)) for row in rows], self.ends, penalty)
+            limits = [self._limit(len(row)) for row in rows]
+            steps = GreedySteps(self.steps(self.network, rows), limits, self.ends, penalty)
+            return [Written(path.actions, math.exp(path.score)) for [path] in decode(steps, Policy())]
 
         extremes: list[Tensor] = []
 
@@ -144,14 +153,14 @@ class Generator(StagedModel):
         end = next((place for place, token in enumerate(tokens) if token in self.settings.ends), len(tokens))
         return tokens[: end + 1]
 
-    def _fastest_steps(self) -> Callable[[Any, Rows], Steps] | None:
+    def _fastest_steps(self) -> Callable[[Any, Rows], Writer] | None:
         """The first way to decode greedily that agrees with `generate`, if there is one."""
         room = min(self.prompter.limit, self.positions - 3)
         short, long = (row[:room] for row in self.tokenizer.encode(PROBE).input_ids)
         if self.settings.search.keys() - {"repetition_penalty"}:
             self._generate([short], 2)  # so that a setting which `generate` refuses is refused at load
             return None
-        candidates: list[Callable[[Any, Rows], Steps]] = [CausalSteps if self.is_causal else Seq2SeqSteps]
+        candidates: list[Callable[[Any, Rows], Writer]] = [CausalSteps if self.is_causal else Seq2SeqSteps]
         if self.network.config.model_type in t5_steps.FAMILIES and self.network.dtype == torch.float32:
             candidates.insert(0, t5_steps.T5Steps)
         plain = self._generate([short], 3, output_logits=True, eos_token_id=[])

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 
 from regress.decoding.dropout import sample_with_dropout
 from regress.decoding.policies import score_paths, search
-from regress.decoding.rows import RowState
 from regress.errors import RegressError
 from regress.models.candidates import STEPWISE, Candidate, Proposal, distinct
 from regress.models.generator import Generator
 from regress.models.network_steps import CausalSteps, Seq2SeqSteps
 from regress.models.padded_encoder import group_rows
+from regress.models.token_steps import TokenSteps
 
 Tokens = tuple[int, ...]
 
@@ -56,7 +54,7 @@ class GeneratorCandidates:
         return group_rows(lengths, len(lengths) * max(lengths), may_pad and self.model.steps is not None)
 
     def _write(self, prompts: Sequence[list[int]], proposal: Proposal | None = None) -> list[list[Candidate]]:
-        paths = search(_Steps(self.model, prompts), proposal)
+        paths = search(_steps(self.model, prompts), proposal)
         found = [[Candidate(self._text(path.actions), path.score) for path in own] for own in paths]
         if proposal is None:
             return found
@@ -85,7 +83,7 @@ class GeneratorCandidates:
         for group in self._groups(prompts):
             if wanted := [number for number in group if any(spellings[number])]:
                 paths = [[list(path) for own in spellings[number] for path in own] for number in wanted]
-                steps = _Steps(self.model, [prompts[number] for number in wanted])
+                steps = _steps(self.model, [prompts[number] for number in wanted])
                 for number, found in zip(wanted, map(iter, score_paths(steps, paths)), strict=True):
                     scores[number] = [max(islice(found, len(own)), default=-math.inf) for own in spellings[number]]
         return scores
@@ -114,57 +112,13 @@ class GeneratorCandidates:
         return (text.partition(self.model.stop)[0] if self.model.stop else text).strip()
 
 
-class _Progress(RowState):
-    def __init__(self, limits: Tensor) -> None:
-        self.tokens_left = limits
-        self.last_token = torch.full_like(limits, -1)
-        self.cached_row = torch.arange(len(limits), device=limits.device)
-
-
-class _Steps:
-    """The network's cache is large, so it follows the rows once a step, however often they change."""
-
-    def __init__(self, model: Generator, prompts: Sequence[list[int]]) -> None:
-        device = model.network.device
-        self.network = CausalSteps(model.network, prompts) if model.is_causal else Seq2SeqSteps(model.network, prompts)
-        self.ends = torch.tensor(sorted(model.ends), dtype=torch.long, device=device)
-        self.progress = _Progress(torch.tensor([model._limit(len(prompt)) for prompt in prompts], device=device))
-        self.forced_first: int | None = model.settings.search.get("forced_bos_token_id")
-        self.cached_rows = len(prompts)
-        try:
-            self.first_logits: Tensor | None = self.network.first()  # once for each input, not for each row
-        except (AttributeError, KeyError, TypeError):
-            raise RegressError(
-                f"A `{type(model.network).__name__}` keeps a cache of its own kind, so regress cannot take it step by "
-                "step.\nIt can only predict."
-            ) from None
-
-    def finished(self) -> Tensor:
-        return torch.isin(self.progress.last_token, self.ends) | (self.progress.tokens_left == 0)
-
-    def log_probabilities(self) -> Tensor:
-        rows = self.progress.cached_row
-        if self.first_logits is None:
-            self._line_up_cache(rows)
-            return self.network.next(self.progress.last_token).float().log_softmax(dim=1)
-        logits, self.first_logits = self.first_logits[rows].float(), None
-        if self.forced_first is not None:  # such as a translator's target language
-            is_other = torch.arange(logits.shape[1], device=logits.device) != self.forced_first
-            logits = logits.masked_fill(is_other, -torch.inf)
-        return logits.log_softmax(dim=1)
-
-    def take(self, actions: Tensor) -> None:
-        self.progress.last_token = actions
-        self.progress.tokens_left = self.progress.tokens_left - 1
-
-    def keep(self, rows: Tensor) -> None:
-        self.progress.keep(rows)
-
-    def _line_up_cache(self, rows: Tensor) -> None:
-        wanted = rows.cpu().numpy()
-        if np.array_equal(wanted, np.arange(self.cached_rows)):
-            return
-        self.network.keep(wanted)
-        if isinstance(self.network, Seq2SeqSteps):  # only their shape is read, but there may now be more rows
-            self.network.states = self.network.states[:1].expand(len(rows), -1, -1)
-        self.cached_rows, self.progress.cached_row = len(rows), torch.arange(len(rows), device=rows.device)
+def _steps(model: Generator, prompts: Sequence[list[int]]) -> TokenSteps:
+    writer = (CausalSteps if model.is_causal else Seq2SeqSteps)(model.network, prompts)
+    limits = [model._limit(len(prompt)) for prompt in prompts]
+    try:
+        return TokenSteps(writer, limits, model.ends, model.settings.search.get("forced_bos_token_id"))
+    except (AttributeError, KeyError, TypeError):
+        raise RegressError(
+            f"A `{type(model.network).__name__}` keeps a cache of its own kind, so regress cannot take it step by "
+            "step.\nIt can only predict."
+        ) from None

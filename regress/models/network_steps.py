@@ -75,5 +75,8 @@ class Seq2SeqSteps(_NetworkSteps):
 
     def next(self, tokens: Tensor) -> Tensor:
         # After the first step the cache holds all that is read of the states, and only their shape matters.
-        states = BaseModelOutput(last_hidden_state=self.states[: len(tokens)])
+        is_first = self.cache is None
+        states = BaseModelOutput(
+            last_hidden_state=self.states if is_first else self.states[:1].expand(len(tokens), -1, -1)
+        )
         return self._forward(encoder_outputs=states, attention_mask=self.mask, decoder_input_ids=tokens[:, None])
