@@ -50,7 +50,8 @@ def library_versions() -> dict[str, str]:
 def _own_code() -> list[str]:
     """Installs from two commits share a version number, so the code that predicts is hashed instead."""
     package = Path(files.__file__).parent
-    modules = sorted(file for part in ("models", "running", "decoding") for file in (package / part).rglob("*.py"))
+    parts = ("models", "running", "decoding", "patching", "tasks")
+    modules = sorted(file for part in parts for file in (package / part).rglob("*.py"))
     return [files.hash_file(module) for module in modules]
 
 
