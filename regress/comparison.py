@@ -125,8 +125,6 @@ def _judge_with_patch(gate: Gate, config: Config, old: Side, new: Side, settings
     from regress.patching.build import build_patch  # it imports torch
 
     record, patch_options = build_patch(old[0], new[0], dev, Path(file), config, options, gate.suite, gate.checks)
-    if record.chosen is None and Path(file).exists():
-        record.notices.append(f"{file} is from an earlier run, and was not judged.")
     run, *patched = _judge_each(gate, config, old, [new, (file, patch_options)] if record.chosen else [new])
     run.result.command = _command(config, run.result.old.name, run.result.new.name, with_patch=True)
     return run.with_patch(file, record, patched[0] if patched else None)

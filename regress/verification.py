@@ -1,7 +1,5 @@
 """Whether a saved result vouches for the model that is about to ship."""
 
-from pathlib import Path
-
 from msgspec import structs
 
 from regress.config import Config
@@ -11,7 +9,7 @@ from regress.gate.ranking import Ranking
 from regress.gate.result import Result
 from regress.gate.rules import read_checks
 from regress.gate.waivers import expired_since
-from regress.running.sources import fingerprint, is_patch
+from regress.running.sources import fingerprint
 from regress.tasks.suite import load_suite
 
 _SHORT_HASH = len("sha256:") + 12
@@ -27,10 +25,7 @@ def verify(
     results = (
         [candidate.result for candidate in record.candidates] if isinstance(record, Ranking) else record.with_patched
     )
-    options = config.side("new", model)
-    if is_patch(Path(model)):  # it holds its own copy of what these name
-        options = structs.replace(options, base=None, vocabulary=None)
-    actual = fingerprint(model, options)
+    actual = fingerprint(model, config.side("new", model))
     if actual is None or all(result.new.hash is None for result in results):
         name = model if actual is None else results[0].new.name
         raise RegressError(f"{name} has no fingerprint, so its bytes cannot be verified. Have its factory declare one.")

@@ -23,6 +23,7 @@ from regress.models.candidates import Candidate, Proposal, distinct
 Decode = Callable[[Sequence[Any]], list[list[Candidate]]]
 
 _running: ContextVar["_Thinning | None"] = ContextVar("thinning", default=None)
+_strays: ContextVar[list[torch.Size]] = ContextVar("strays")
 
 
 def sample_with_dropout(decode: Decode, inputs: Sequence[Any], proposal: Proposal) -> list[list[Candidate]]:
@@ -46,6 +47,21 @@ def thinned(proposal: Proposal, rows: int) -> Iterator[None]:
         _running.reset(token)
     if not thinning.calls:
         raise RegressError("This network has no dropout, so all its samples would be alike.\nUse another method.")
+
+
+def keeps_rows_first(sample: Callable[[Proposal], object]) -> bool:
+    """Whether all that a network drops from has the rows as its first axis, seen by sampling for one input.
+
+    Any other tensor would be taken for rows whenever its size happened to fit the batch. None fits both these counts.
+    """
+    strays: list[torch.Size] = []
+    token = _strays.set(strays)
+    try:
+        for count in (11, 13):
+            sample(Proposal("dropout", count, p=0.1))
+    finally:
+        _strays.reset(token)
+    return not strays
 
 
 def follow_rows(owners: Tensor) -> None:
@@ -79,6 +95,7 @@ class _Thinning(TorchFunctionMode):
         """Thin the last axis of (rows, ..., features) or of attention's (rows, heads, ..., keys)."""
         repeats, rest = divmod(len(states), len(self.samples))
         if rest or states.dim() < 2:
+            _strays.get([]).append(states.shape)
             return states  # a table that all rows share, such as one of relative positions
         self.calls += 1
         heads = states.shape[1] if states.dim() == 4 else 1

@@ -16,6 +16,7 @@ from regress.tasks.data import Source
 from regress.tasks.scoring import Judgement
 
 _MANY, _LARGE_SHARE = 3, 0.2  # of a label's units
+_MOST_TUNED_ON = 0.1  # of a suite; short inputs recur in any two samples of real text
 _MAX_SUSPECTS = 100
 _MANY_OUTPUTS, _MANY_UNITS, _NEARLY_ALL = 3, 30, 0.8
 
@@ -36,6 +37,14 @@ def check_baseline(flips: Flips, old: Source, mapped: Collection[str]) -> None:
         raise RegressError(
             f"{old.name} is right on nothing in the suite, so no flip could be seen.\n"
             "Check that it is the right model, and that its outputs have gold's labels and the task's format."
+        )
+
+
+def check_not_tuned_on(flips: Flips, new: Source) -> None:
+    if new.tuned_on > _MOST_TUNED_ON * len(flips.suite.examples):
+        raise RegressError(
+            f"{new.name} was tuned on {new.tuned_on:,} of the suite's {len(flips.suite.examples):,} examples, "
+            "so a pass would mean nothing.\nBuild the patch again with --suite, and with other data as --dev."
         )
 
 

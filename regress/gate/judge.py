@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from regress import __version__
-from regress.gate.evidence import check_baseline, notices
+from regress.gate.evidence import check_baseline, check_not_tuned_on, notices
 from regress.gate.flips import Flips
 from regress.gate.measures import measure_metric
 from regress.gate.outcomes import apply_checks, measure, verdict_of
@@ -89,6 +89,7 @@ class Gate:
         return flips
 
     def judge(self, flips: Flips, old: Source, new: Source, cost: Cost | None = None) -> Run:
+        check_not_tuned_on(flips, new)
         cost = cost or Cost()
         now, suite = datetime.now(UTC).replace(microsecond=0), self.suite
         with_waivers, waived = flips, None

@@ -15,6 +15,7 @@ from regress.running.plan import in_order, plan_batches
 from regress.tasks import TASKS
 
 CANDIDATES_PER_ROW = 5  # of a checkpoint: they share their input's encoding, and carry no cache
+ALONE = 2**40  # rows: more than any batch holds
 _OUTPUT_TYPES = {task: TASKS[task].output_type for task in ("dependency", "tagging")}  # the others' are texts
 
 
@@ -66,8 +67,15 @@ def propose_all(
     def propose(batch: list[int]) -> Any:
         return proposer.propose([inputs[number] for number in batch], proposal)
 
-    # Each dropout sample has an encoding of its own.
-    rows_each = proposal.count if proposal.method == "dropout" else _rows_for(model, proposal.count)
+    rows_each = _rows_for(model, proposal.count)
+    if proposal.method == "dropout" and inputs:
+        if model.samples_in_batches is None:
+            from regress.decoding.dropout import keeps_rows_first  # a factory's model may not need torch
+
+            shortest = min(inputs, key=lambda item: (not getattr(item, "words", item), model.length(item)))
+            with exact_inference():
+                model.samples_in_batches = keeps_rows_first(lambda probe: proposer.propose([shortest], probe))
+        rows_each = proposal.count if model.samples_in_batches else ALONE  # each sample has an encoding of its own
     return [
         distinct(Candidate(_renamed(model, output, options.label_map), score) for output, score in own)
         if options.label_map

@@ -44,6 +44,7 @@ class Profile(Struct, kw_only=True):
     precision: str | None = None
     labels: tuple[str, ...] = ()  # a classifier's or a tagger's, in the order of its output layer
     writes_text: bool = False
+    tuned_on: tuple[str, ...] = ()  # for a patch, the digests of its dev inputs
     notes: list[str] = []
 
 
@@ -53,6 +54,7 @@ class StagedModel(ABC):
     profile: Profile
     batch_tokens = 4096
     one_at_a_time = False  # for a model whose output depends on the other rows of its batch
+    samples_in_batches: bool | None = None  # whether several inputs may share a batch of dropout samples, once known
 
     def length(self, item: Any) -> int:
         """What one input counts against a batch's token budget: a guess, at four characters a token."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from msgspec import structs
 
-from regress import __version__
 from regress.config import Config
 from regress.errors import InputError, RegressError, suggest
 from regress.gate.patch_record import PatchCost, PatchRecord
@@ -15,16 +15,15 @@ from regress.patching.analysis import analyse
 from regress.patching.dev_set import usable_dev
 from regress.patching.goals import Goal, checks_on_dev
 from regress.patching.opening import Given, open_bench
-from regress.patching.patch_file import write_patch
+from regress.patching.patch_file import open_patch, write_patch
 from regress.patching.request import DEFAULT_KEEP_GAIN, PatchOptions
-from regress.patching.served import PatchedModel
-from regress.patching.settings import Bcr, Setting
+from regress.patching.settings import Bcr
 from regress.patching.trials import Bench, Trial, point_of
 from regress.patching.tuning import choose, run_trials
 from regress.running.costs import time_models
 from regress.running.costs_size import MEGABYTE, size_mb
 from regress.running.options import ModelOptions
-from regress.running.sources import locate
+from regress.running.sources import is_patch, locate
 from regress.tasks import TASKS
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
@@ -60,9 +59,7 @@ def build_patch(
     metric = _metric(usable, read_options, options.metric)
     old_given, new_given, rerankers = _locate(old, new, config, options)
     stored = [new_given, *(rerankers or [old_given])]
-    for given in (old_given, *stored):
-        _check_not_overwritten(output, given)
-    check_output(output, [whole_dev.path, *([suite.path] if suite else [])], "data")
+    _check_output(output, [old_given, *stored])
 
     stamps = [given.location.stamps() for given in stored]
     bench = open_bench(new_given, old_given, rerankers, usable, read_options)
@@ -85,15 +82,20 @@ def build_patch(
         best = Goal(metric, bench.untreated).choose([chosen] if chosen in by_bcr else by_bcr)
         assert best and isinstance(best.setting, Bcr)
         record.analysis = analyse(bench, best.setting.proposal, metric)
+    factory = next(filter(None, (given.options.factory for given in stored)), None)
+    running = structs.replace(new_given.options, factory=factory)
     if chosen and (point := record.chosen):
-        made = {"regress": __version__, "dev": whole_dev.hash, "metric": metric, "goal": goal.text}
         _require_unchanged(stored, stamps)
-        write_patch(output, bench.members, [given.location for given in stored], chosen.setting, made)
-        record.cost = _cost(bench, chosen.setting, output, new_given)
+        with TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.", suffix=".partial") as folder:
+            draft = Path(folder, output.name)  # it takes its place only once it has been loaded and run
+            write_patch(draft, bench.members, [given.location for given in stored], chosen.setting, usable, goal.text)
+            record.cost = _cost(bench, draft, running, new_given)
+            draft.replace(output)
         if goal.gain > 0:
             record.gain_kept = (point.accuracy - record.old.accuracy) / (record.new.accuracy - record.old.accuracy)
-    factory = next(filter(None, (given.options.factory for given in stored)), None)
-    return Built(record, structs.replace(new_given.options, base=None, vocabulary=None, factory=factory))
+    elif output.exists():
+        record.notices.append(f"{output} is from an earlier run.")
+    return Built(record, running)
 
 
 def _for_dev(read_options: ReadOptions, suite: Suite | None, options: PatchOptions) -> ReadOptions:
@@ -122,11 +124,13 @@ def _locate(old: object, new: object, config: Config, options: PatchOptions) -> 
     return given(old, config.side("old")), given(new, config.side("new", new)), rerankers
 
 
-def _check_not_overwritten(output: Path, given: Given) -> None:
-    location = given.location
-    check_output(output, [*location.contents, *(location.base.contents if location.base else ())], "model")
-    if location.contents and location.path.is_dir() and output.resolve().parent == location.path.resolve():
-        raise InputError(output, f"it would become a part of the model {location.name}.", "Write it to another folder.")
+def _check_output(output: Path, models: Sequence[Given]) -> None:
+    check_output(output, [file for given in models for file in given.location.contents], "model")
+    if output.exists() and not is_patch(output):
+        raise InputError(output, "this file is not a patch, and would be overwritten.", "Give -o another name.")
+    for location in (given.location for given in models):
+        if location.contents and output.resolve().parent == location.path.resolve():
+            raise InputError(output, f"it would become a part of {location.name}.", "Write it to another folder.")
 
 
 def _require_unchanged(stored: Sequence[Given], stamps: Sequence[object]) -> None:
@@ -163,8 +167,8 @@ def _verdict(goal: Goal, trials: Sequence[Trial], chosen: Trial | None) -> list[
     return [*notices, f"No setting meets the goal on dev with a margin, so no patch was written. {advice}"]
 
 
-def _cost(bench: Bench, setting: Setting, output: Path, new: Given) -> PatchCost:
-    models = [bench.members.new.model, PatchedModel(bench.members, setting)]
+def _cost(bench: Bench, output: Path, options: ModelOptions, new: Given) -> PatchCost:
+    models = [bench.members.new.model, open_patch(output, options)]
     inputs = bench.suite.inputs[:: -(-len(bench.suite.examples) // TIMED_INPUTS)]
     alone, patched = time_models(models, inputs, [new.options.batch_tokens] * 2, TIMING_SECONDS)
     return PatchCost(

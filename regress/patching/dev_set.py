@@ -2,10 +2,10 @@
 
 import random
 from dataclasses import replace
-from typing import Any
 
 from regress.errors import InputError
 from regress.tasks.data import Suite
+from regress.tasks.overlap import input_digest
 
 MOST_OVERLAP = 0.25  # of dev; short inputs, such as "Thanks .", recur in any two samples of real text
 MOST_EXAMPLES = 20_000  # tuning keeps both models' scores in memory, and gains little from more
@@ -13,8 +13,8 @@ MOST_EXAMPLES = 20_000  # tuning keeps both models' scores in memory, and gains 
 
 def usable_dev(dev: Suite, suite: Suite | None) -> tuple[Suite, int, list[str]]:
     """The examples to tune on, how many were left out for being in the suite, and notices."""
-    in_suite = set(map(_text, suite.inputs)) if suite else set()
-    examples = [example for example in dev.examples if _text(example.input) not in in_suite]
+    in_suite = set(map(input_digest, suite.inputs)) if suite else set()
+    examples = [example for example in dev.examples if input_digest(example.input) not in in_suite]
     overlap, notices = len(dev.examples) - len(examples), []
     if suite is None:
         notices.append("No suite was named, so dev was not checked against it. Pass --suite.")
@@ -28,8 +28,3 @@ def usable_dev(dev: Suite, suite: Suite | None) -> tuple[Suite, int, list[str]]:
         notices.append(f"It was tuned on {MOST_EXAMPLES:,} of the {len(examples):,} dev examples, drawn at random.")
         examples = random.Random(0).sample(examples, MOST_EXAMPLES)
     return replace(dev, examples=examples, excluded={}), overlap, notices
-
-
-def _text(item: Any) -> str:
-    """Without the spaces, so that another tokenisation hides no overlap."""
-    return "".join("".join(getattr(item, "words", item)).split())

@@ -97,7 +97,10 @@ class Goal:
 
     @staticmethod
     def _breaks(flips: Flips, check: Check) -> bool:
-        return apply_checks([check], flips, flips, Cost(), _resampler_for)[0].status != "pass"
+        """A figure of zero has no spread to take a margin from, unless the rule itself asks for an interval."""
+        [outcome] = apply_checks([check], flips, flips, Cost(), _resampler_for)
+        is_clean = not outcome.value and check.min is None and check.confidence == ONE_STANDARD_ERROR
+        return outcome.status != "pass" and not (is_clean and (check.max or 0) >= 0)
 
 
 def checks_on_dev(checks: Sequence[Check], suite_size: int, dev: Flips) -> tuple[list[Check], list[str]]:

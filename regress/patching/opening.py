@@ -97,7 +97,10 @@ def _speaking_as(
     for label in member.own_labels or sorted({*seen, *to_gold, *from_gold}):
         gold = rename_label(task, label, to_gold)
         is_shared = rename_label(task, label, new_to_gold) == gold and (label in new.own_labels or not new.own_labels)
-        if not is_shared and (name := rename_label(task, gold, from_gold)) != label:
+        name = label if is_shared else rename_label(task, gold, from_gold)
+        # Case is matched through gold, which may lack a label.
+        alike = [own for own in new.own_labels if own.lower() == name.lower() and own not in member.own_labels]
+        if (name := alike[0] if len(alike) == 1 and name not in new.own_labels else name) != label:
             names[label] = name
     mapped = Member(member.model, structs.replace(member.options, label_map=names), task, member.weight)
     if mapped.offers and len(set(mapped.labels)) < len(mapped.labels):

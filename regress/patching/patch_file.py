@@ -11,18 +11,26 @@ import numpy as np
 import torch
 from msgspec import Struct, structs
 
+from regress import __version__
 from regress.errors import InputError
 from regress.files import atomic_writer, check_format, hash_bytes, reading
 from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights, write_weights
 from regress.patching.members import Member, Members
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Setting
+from regress.running.gector_files import LABELS, VERBS
 from regress.running.loading import open_model
+from regress.running.needed_files import needed_files
 from regress.running.options import ModelOptions
 from regress.running.sources import Location, locate
+from regress.tasks.data import Suite
 from regress.tasks.options import TaskName
+from regress.tasks.overlap import input_digest
 
 ARCH = "patched"
+# The options that do not say how the patch's models decode. `open_model` checks the precision.
+_FOR_THE_LOADER = {"device", "precision", "cache", "batch_tokens", "label_map", "allow_unwritable"}
+_FOR_THE_LOADER |= {"base", "vocabulary", "factory"}
 _COPY_AGAIN = "Copy it again, or build it again with `regress patch`."
 
 
@@ -37,18 +45,21 @@ class PatchConfig(Struct, kw_only=True, forbid_unknown_fields=True):
     setting: Setting
     models: list[StoredModel]  # the new one, then the earlier ones
     added_labels: list[str]
+    tuned_on: tuple[str, ...]  # the digests of the dev inputs, so that no gate judges it on those
     hashes: dict[str, str]  # of each file
 
 
 def write_patch(
-    output: Path, members: Members, locations: Sequence[Location], setting: Setting, training: dict[str, Any]
+    output: Path, members: Members, locations: Sequence[Location], setting: Setting, dev: Suite, goal: str
 ) -> None:
-    """`training` is for the record. Like the rest, it has no time and no path, so the same patch has the same bytes."""
+    """It holds no time and no path, so the same patch has the same bytes."""
     files: dict[str, np.ndarray] = {}
     stored = []
     for number, (member, location) in enumerate(zip(members.everyone, locations, strict=True)):
-        source, vocabulary = _pack(location, f"{number}/model", files, member.options.vocabulary)
-        base = _pack(location.base, f"{number}/base", files)[0] if location.base else None
+        source = _pack(location, f"{number}/model", files)
+        tags = [name for name in files if name.startswith(f"{number}/") and name.endswith((LABELS, VERBS))]
+        vocabulary = str(PurePosixPath(tags[0]).parent) if tags and member.options.vocabulary else None
+        base = _pack(location.base, f"{number}/base", files) if location.base else None
         # How and where it runs is for whoever loads it to say.
         options = structs.replace(
             member.options, base=base, vocabulary=vocabulary, device="auto", cache=True, batch_tokens=None
@@ -59,29 +70,30 @@ def write_patch(
         setting=setting,
         models=stored,
         added_labels=sorted(members.added_labels),
+        tuned_on=tuple(sorted(set(map(input_digest, dev.inputs)))),
         hashes={name: hash_bytes(content.data) for name, content in files.items()},
     )
+    training = {"regress": __version__, "dev": dev.hash, "goal": goal}
     payload = {FORMAT_KEY: FORMAT, "arch": ARCH, "config": msgspec.to_builtins(config), "training": training}
     with atomic_writer(output) as file:
         write_weights(file, payload | {"files": {name: torch.from_numpy(content) for name, content in files.items()}})
 
 
-def _pack(
-    location: Location, folder: str, files: dict[str, np.ndarray], vocabulary: str | None = None
-) -> tuple[str, str | None]:
-    """Add its files under `folder`, laid out as they were. Gives the new paths of the model and of its vocabulary."""
+def _pack(location: Location, folder: str, files: dict[str, np.ndarray]) -> str:
+    """Add its files under `folder`, laid out as they were. Gives the model's new path."""
     if not location.contents:
-        return location.name, None
-    folders = [location.path] * location.path.is_dir() + [file.parent for file in location.contents]
+        return location.name
+    needed = needed_files(location)
+    folders = [location.path] * location.path.is_dir() + [file.parent for file in needed]
     root = os.path.commonpath(list(map(os.path.abspath, folders)))
 
     def inside(path: Path) -> str:
         return PurePosixPath(folder, *Path(os.path.relpath(path, root)).parts).as_posix()
 
-    for file in location.contents:
+    for file in needed:
         with reading(file):
             files[inside(file)] = np.fromfile(file, np.uint8)
-    return inside(location.path), vocabulary and inside(Path(vocabulary).expanduser())
+    return inside(location.path)
 
 
 def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
@@ -95,6 +107,7 @@ def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
     if len(config.models) < 2 or {name: hash_bytes(content) for name, content in contents.items()} != config.hashes:
         raise InputError(path, "the patch is damaged: its models are not the ones that it was built with.", _COPY_AGAIN)
 
+    _refuse_other_options(path, options, config.models[0].options)
     folder = TemporaryDirectory(prefix="regress-patch-")
 
     def unpacked(name: str) -> Path:
@@ -127,4 +140,17 @@ def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
         return Member(open_model(location, own, config.task), own, config.task, stored.weight)
 
     new, *earlier = map(open_member, config.models)
-    return PatchedModel(Members(new, earlier, frozenset(config.added_labels)), config.setting, folder)
+    model = PatchedModel(Members(new, earlier, frozenset(config.added_labels)), config.setting, folder)
+    model.profile.tuned_on = config.tuned_on
+    return model
+
+
+def _refuse_other_options(path: Path, given: ModelOptions, stored: ModelOptions) -> None:
+    """To leave one out in silence would judge another model than the user meant to."""
+    for name in set(ModelOptions.__struct_fields__) - _FOR_THE_LOADER:
+        if getattr(given, name) not in (getattr(ModelOptions(), name), getattr(stored, name)):
+            raise InputError(
+                path,
+                f"a patch keeps the options that it was tuned with, and its `{name}` is {getattr(stored, name)!r}.",
+                "Build it again with that option, or set the option for the other side alone in regress.yaml.",
+            )

@@ -40,8 +40,10 @@ class PatchOptions:
         values = {name: value for name, value in given.items() if value is not None}
         for name in values.keys() & {"keep_gain", "min_accuracy", "max_nfr"}:
             values[name] = _parse_rate(f"--{name.replace('_', '-')}", str(values[name]), name == "keep_gain")
-        values["rerankers"] = tuple(_parse_reranker(str(text)) for text in values.get("rerankers", ()))
-        values["dev_references"] = tuple(map(str, values.get("dev_references", ())))
+        for name in values.keys() & {"rerankers", "dev_references"}:
+            several = values[name] if isinstance(values[name], list | tuple) else [values[name]]
+            values[name] = tuple(map(str, several))
+        values["rerankers"] = tuple(map(_parse_reranker, values.get("rerankers", ())))
         return cls(**values)
 
     def __post_init__(self) -> None:

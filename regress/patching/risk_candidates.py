@@ -13,6 +13,7 @@ class CandidateEvidence:
     def __init__(self, members: Members, inputs: Sequence[Any]) -> None:
         new_answers, old_answers = members.new.predict(inputs), members.old.predict(inputs)
         self.outputs = [answer.output for answer in new_answers]
+        self.was_cut = [new.truncated or old.truncated for new, old in zip(new_answers, old_answers, strict=True)]
         found = {
             index: differences(members.new.task, item, old.output, new.output)
             for index, (item, old, new) in enumerate(zip(inputs, old_answers, new_answers, strict=True))

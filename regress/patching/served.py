@@ -8,6 +8,7 @@ from msgspec import structs
 from regress.models.protocols import Answer, StagedModel
 from regress.patching import bcr, risk
 from regress.patching.members import Members
+from regress.patching.risk_candidates import CandidateEvidence
 from regress.patching.settings import Bcr, Setting
 
 
@@ -26,12 +27,14 @@ class PatchedModel(StagedModel):
         return self.members.new.model.length(item)
 
     def run(self, prepared: Sequence[Any]) -> list[Answer[Any]]:
+        cut = [member.model.too_long(prepared) for member in self.members.everyone]
         if isinstance(self.setting, Bcr):
             outputs = bcr.rerank(self.members, prepared, bcr.find_pools(self.members, prepared, self.setting.proposal))
         else:
-            outputs = risk.gather(self.members, prepared).decode(self.setting)
-        too_long = zip(*(member.model.too_long(prepared) for member in self.members.everyone), strict=True)
-        return [Answer(output, None, any(flags)) for output, flags in zip(outputs, too_long, strict=True)]
+            evidence = risk.gather(self.members, prepared)
+            outputs = evidence.decode(self.setting)
+            cut += [evidence.was_cut] if isinstance(evidence, CandidateEvidence) else []
+        return [Answer(output, None, any(flags)) for output, *flags in zip(outputs, *cut, strict=True)]
 
     def unwritable(self, texts: Sequence[str]) -> list[str | None]:
         return self.members.new.model.unwritable(texts)

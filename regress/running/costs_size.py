@@ -4,29 +4,20 @@ import gc
 import math
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from regress.models.protocols import StagedModel
-from regress.running.sources import WEIGHT_SUFFIXES, Location
+from regress.running.needed_files import needed_files
+from regress.running.sources import Location
 
 MEGABYTE = 1_000_000
 
 
 def size_mb(location: Location) -> float | None:
     """Of the files that it takes to run the model, a base's included. None if it has no files."""
-    return sum(file.stat().st_size for file in _needed_files(location)) / MEGABYTE or None
-
-
-def _needed_files(location: Location) -> set[Path]:
-    needed = set(location.contents)
-    if location.kind in ("huggingface", "adapter"):
-        # A folder often holds its weights in several formats, and only one of them is loaded.
-        has_safetensors = any(file.suffix == ".safetensors" for file in needed)
-        spare = WEIGHT_SUFFIXES - {".safetensors"} if has_safetensors else set()
-        needed = {file for file in needed if file.suffix not in spare and ".onnx" not in file.name}
-    return {file.resolve() for file in needed} | (_needed_files(location.base) if location.base else set())
+    files = {file.resolve() for part in (location, location.base) if part for file in needed_files(part)}
+    return sum(file.stat().st_size for file in files) / MEGABYTE or None
 
 
 def count_parameters(location: Location, model: StagedModel) -> int | None:

@@ -119,7 +119,7 @@ def _collector_paused() -> Iterator[None]:
 def _open(location: Location, options: ModelOptions, task: str | None) -> StagedModel:
     if location.predictor is not None:
         return UsersModel(location.predictor.predict, Profile(kind="object", tasks=(task,) if task else ()))
-    if location.kind in ("weights", "factory") and is_patch(location.path):
+    if location.kind == "weights" and is_patch(location.path):
         from regress.patching.patch_file import open_patch
 
         return open_patch(location.path, options)

@@ -20,6 +20,7 @@ from regress.running.runner import plan_for, run_batches
 from regress.running.sources import Location
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
+from regress.tasks.overlap import input_digest
 
 
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
@@ -38,6 +39,10 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
             f"{len(cut):,} of {len(answers):,} examples were truncated to fit the model or {limits} "
             f"(the first is {cut[0]})."
         )
+    tuned_on = set(profile.tuned_on)
+    familiar = sum(input_digest(item) in tuned_on for item in suite.inputs) if tuned_on else 0
+    if familiar:
+        notes.append(f"It was tuned on {familiar:,} of these {len(answers):,} examples.")
     confidences = [answer.confidence for answer in answers]
     known = any(confidence is not None for confidence in confidences)
     source = Source(
@@ -48,6 +53,7 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
         precision=profile.precision,
         cached=finished is not None,
         truncated=len(cut),
+        tuned_on=familiar,
         notes=profile.notes + notes,
         versions=library_versions(),
     )
@@ -102,6 +108,8 @@ class _Job:
     def _entry(self, device: str) -> Entry:
         location, options = self.location, self.options
         if not options.cache or location.kind == "object":
+            return Entry(None)
+        if options.factory and location.kind == "weights":  # a patch that runs a factory, whose code may change
             return Entry(None)
         declared = None
         if location.kind == "factory":

@@ -73,6 +73,8 @@ def locate(source: object, options: ModelOptions) -> Location:
         return Location(type(source).__name__, "object", predictor=source)
 
     name, path = str(source), Path(source).expanduser()
+    if is_patch(path):  # it holds its own copy of whatever the options name
+        return Location(name, "weights", path, (path,))
     if options.factory and path.suffix.lower() not in PREDICTION_SUFFIXES:
         if path.exists() or _is_meant_as_path(name):
             return Location(name, "factory", path, _every_file(path))

@@ -94,5 +94,6 @@ class Source(Struct, omit_defaults=True):
     precision: str | None = None
     cached: bool = False
     truncated: int = 0  # inputs or outputs that did not fit the model
+    tuned_on: int = 0  # for a patch, the examples whose inputs were in its dev data
     notes: list[str] = msgspec.field(default_factory=list)  # sentences that every report shows
     versions: dict[str, str] = msgspec.field(default_factory=dict)  # of the libraries that ran it

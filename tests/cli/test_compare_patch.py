@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -66,7 +67,7 @@ def test_the_patch_is_judged_again_and_verifies_only_while_it_passes(cli, monkey
 
 def test_with_no_setting_that_passes_an_earlier_patch_is_not_vouched_for(cli, monkeypatch):
     write_update(monkeypatch, "rules: [{metric: uas.nfr, max: 1%}, {metric: uas.new, min: 99%}]")
-    write("patched.pt", "of an earlier run")
+    shutil.copy(ROOT / "fixtures" / "format-1" / "patched.pt", "patched.pt")
     code, printed = cli(*RISK)
     assert (code, read_result(REPORT).patch.result, verified(cli)) == (1, None, [])
     for text in (printed, (REPORT / "summary.md").read_text(), (REPORT / "report.html").read_text()):

@@ -92,6 +92,12 @@ def test_rules_move_to_dev_and_counts_scale_with_its_size():
     assert Goal("accuracy", UNTREATED, checks=checks).out_of_reach(TRIALS[:3]) == ["accuracy.negative_flips"]
 
 
+def test_a_rule_that_allows_no_flips_can_be_met():
+    rules = write("checks.yaml", "rules:\n  - {metric: accuracy.nfr, max: 0%}\n")
+    checks, _ = checks_on_dev(Gate(DEV, ReadOptions(), read_checks(str(rules)), None).checks, 2000, UNTREATED)
+    assert chosen_by(checks=checks) == (0, 20)
+
+
 def test_dev_must_not_be_the_suite():
     kept, overlap, [notice] = usable_dev(DEV, suite(range(1990, 3000)))
     assert (kept.examples, overlap) == (DEV.examples[:1990], 10)

@@ -63,7 +63,9 @@ def parsers(old="biaffine", new="biaffine"):
 def test_a_patch_stands_alone_and_gives_what_was_tuned(new, options):
     old, new, dev = parsers(new=new)
     record = patch(old, new, dev, **options)
-    tuned = regress.compare(old, "patched.pt", suite=dev, checks=write("checks.yaml", LENIENT)).metrics["uas"]
+    tuned = regress.compare(old, regress.load("patched.pt"), suite=dev, checks=write("checks.yaml", LENIENT)).metrics[
+        "uas"
+    ]
     assert (tuned.new, tuned.nfr) == (record.chosen.accuracy, record.chosen.nfr)
     assert record.cost.size == Path("patched.pt").stat().st_size > record.cost.new_size == new.stat().st_size
 
@@ -117,8 +119,8 @@ def test_the_patch_speaks_the_new_models_labels():
 def test_gold_may_number_the_labels():
     classifiers(to_gold=tiny.LABELS.index)
     record = patch(**NO_FLIPS)
-    result = regress.compare("old", "patched.pt", suite="dev.jsonl")
-    assert (result.metrics["accuracy"].new, result.metrics["accuracy"].nfr) == (record.chosen.accuracy, 0)
+    result = regress.compare("patched.pt", "old", suite="dev.jsonl")
+    assert (result.metrics["accuracy"].old, result.metrics["accuracy"].pfr) == (record.chosen.accuracy, 0)
 
 
 def test_a_state_dict_takes_its_base_along():
@@ -156,7 +158,7 @@ def test_a_factory_in_a_patch_runs_only_when_it_is_named(monkeypatch, tmp_path):
     old.rename("moved.pt")
     with pytest.raises(RegressError, match="--factory wrapping:load"):
         regress.load("patched.pt")
-    assert regress.compare("moved.pt", "patched.pt", suite=dev, new_options=wrapped).metrics["uas"].nfr == 0
+    assert regress.compare("patched.pt", "moved.pt", suite=dev, old_options=wrapped).metrics["uas"].pfr == 0
 
 
 def test_a_reranker_takes_the_place_of_an_old_model_that_is_gone():
@@ -164,11 +166,59 @@ def test_a_reranker_takes_the_place_of_an_old_model_that_is_gone():
     write("old.txt", "\n".join(regress.load("old").predict(DEV)) + "\n")
     with pytest.raises(RegressError, match="file of predictions"):
         patch("old.txt")
-    record = patch("old.txt", method="bcr", candidates="k-best", rerankers=["old=2"], analysis=True)
+    record = patch("old.txt", method="bcr", candidates="k-best", rerankers="old=2", analysis=True)
     assert record.chosen.nfr == 0
     by_old, fewest_flips, most_accurate = record.analysis.rerankers
     assert (by_old.accuracy, fewest_flips.nfr, most_accurate.accuracy) == (record.old.accuracy, 0, 1)
     assert record.analysis.by_count[1].nfr == record.new.nfr
+
+
+def test_a_patch_is_never_judged_on_what_it_was_tuned_on():
+    classifiers()
+    patch(**NO_FLIPS)
+    for _ in ("run", "cached"):
+        with pytest.raises(RegressError, match="tuned on 60 of the suite's 60"):
+            regress.compare("old", "patched.pt", suite="dev.jsonl")
+    texts = [DEV[0], *UNSEEN]
+    rows = zip(texts, regress.load("old").predict(texts), strict=True)
+    suite = write("test.jsonl", json_lines({"text": text, "label": label} for text, label in rows))
+    assert "New: It was tuned on 1 of these 31 examples." in regress.compare("old", "patched.pt", suite=suite).notices
+
+
+def test_options_that_the_patch_was_not_tuned_with_are_refused():
+    classifiers()
+    patch(max_length=9, **NO_FLIPS)
+    assert regress.load("patched.pt", max_length=9, base="no/such/folder").predict(["cat"])
+    with pytest.raises(RegressError, match="its `max_length` is 9"):
+        regress.load("patched.pt", max_length=5)
+
+
+def test_only_what_the_models_need_is_stored_or_counted():
+    classifiers()
+    plain = patch(**NO_FLIPS).cost
+    for name in ("train.jsonl", "dump.json", "model.gguf", "model.fp16.safetensors", "pytorch_model.bin"):
+        write(f"new/{name}", "private" * 1000)
+    Path("elsewhere").mkdir()
+    cluttered = patch(vocabulary="elsewhere", **NO_FLIPS).cost
+    assert (cluttered.size, cluttered.new_size) == (plain.size, plain.new_size)
+
+
+def test_case_is_matched_for_a_label_that_dev_lacks():
+    classifiers([label.upper() for label in tiny.LABELS], to_gold=lambda label: label.replace("neutral", "negative"))
+    patch(method="bcr", candidates="k-best")
+    assert regress.load("patched.pt").predict(TEXTS) == [label.lower() for label in regress.load("old").predict(TEXTS)]
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"), [("xlnet", {}), ("deberta-v2", {"relative_attention": True, "pos_att_type": ["c2p"]})]
+)
+def test_samples_do_not_depend_on_the_batch_in_any_layout(family, settings):
+    model = regress.load(tiny.save(tiny.network("tagger", family, **settings), Path("model")))
+
+    def samples(texts):
+        return [[output for output, _ in own] for own in model.propose(texts, "dropout", count=4, p=0.3)]
+
+    assert samples(DEV[:20]) == [samples([text])[0] for text in DEV[:20]]
 
 
 def test_an_input_that_is_cut_is_counted():
@@ -189,7 +239,7 @@ def test_the_command_says_why_it_writes_nothing(cli):
         (["--suite", dev], "are in the suite"),
         (["--metric", "uass"], "Did you mean `uas`"),
         (["-o", new], "would overwrite this model"),
-        (["-o", dev], "would overwrite this data"),
+        (["-o", dev], "is not a patch"),
     ]:
         code, printed = cli("patch", old, new, *arguments, *wrong)
         assert (code, message in printed) == (2, True)
