@@ -26,8 +26,7 @@ from regress.training.pruning import Compression
 
 PRESET = PRESETS["gector"]["small"]
 FULL, PLAIN, KEEPING = "12-layers", "student-plain", "student-keeping"
-# Each model has one epoch, on this share of the training sentences.
-STUDENT_FRACTION, PRUNED_FRACTION = 0.35, 0.2
+FRACTION = 0.2  # of the sentences that the full model had, for each of the others. All have one epoch.
 BATCH_TOKENS = 512  # a turn of the timing is at least one batch of each model, so larger ones would take long
 
 
@@ -40,13 +39,13 @@ def makers(folder: Path, train: Path, dev: Path) -> dict[str, Callable[[Path], o
     @cache
     def teacher() -> Teacher | None:
         """Both students learn the same sentences, so it reads them once."""
-        return open_teacher(str(full), job(folder / f"{PLAIN}.pt", STUDENT_FRACTION), needs_scores=True)
+        return open_teacher(str(full), job(folder / f"{PLAIN}.pt", FRACTION), needs_scores=True)
 
     def student(keep_weight: float, output: Path) -> None:
-        train_corrector(job(output, STUDENT_FRACTION), PRESET.sizes, None, teacher(), {"keep_weight": keep_weight})
+        train_corrector(job(output, FRACTION), PRESET.sizes, None, teacher(), {"keep_weight": keep_weight})
 
     def pruned(layers: int, output: Path) -> None:
-        retraining = Request(train, dev, output, fraction=PRUNED_FRACTION, epochs=1)
+        retraining = Request(train, dev, output, fraction=FRACTION, epochs=1)
         compress(full, output, Compression(drop_layers=12 - layers), retraining)
 
     return {

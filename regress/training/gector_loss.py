@@ -79,7 +79,7 @@ class Learner(nn.Module):
         gold, wrong = (
             torch.tensor([[self._ids.get(tag, unknown), tag != KEEP] for tag in tags]).to(logits.tags.device).T
         )
-        losses = cross_entropy(logits.tags, gold, reduction="none")
+        losses: Tensor = cross_entropy(logits.tags, gold, reduction="none")
         losses = losses + cross_entropy(logits.detection, wrong, reduction="none")
         if self.teacher is None:
             return losses.mean()

@@ -1,5 +1,6 @@
 """A classifier or a tagger as an ONNX export with ONNX Runtime's dynamic int8."""
 
+import logging
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,9 +46,15 @@ def write_int8(network: Any, tokenizer: Tokenizer, per_token: bool, folder: Path
             dynamic_axes=dict.fromkeys(example, free) | {"logits": free if per_token else {0: "batch"}},
             dynamo=False,
         )
+        logging.root.addFilter(_is_not_advice)
         # With 7 bits for a weight, processors without VNNI do not overflow, and all give the same result.
         quantize_dynamic(export, folder / "model.onnx", per_channel=True, reduce_range=True)
     network.config.save_pretrained(folder)
+
+
+def _is_not_advice(record: logging.LogRecord) -> bool:
+    """ONNX Runtime recommends a step of its own that no user of `regress compress` could add."""
+    return "run pre-processing before quantization" not in record.getMessage()
 
 
 class _Logits(torch.nn.Module):
