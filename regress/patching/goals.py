@@ -53,13 +53,14 @@ class Goal:
     def text(self) -> str:
         if self.checks:
             return "to pass the rules"
-        limits = [
-            self.keep_gain is not None and f"keeps {100 * self.keep_gain:g}% of the gain",
-            self.min_accuracy is not None and f"has an accuracy of {100 * self.min_accuracy:g}% or more",
-            self.max_nfr is not None and f"has an NFR of {100 * self.max_nfr:g}% or less",
-        ]
+        phrases = {
+            "keeps {:g}% of the gain": self.keep_gain,
+            "has an accuracy of {:g}% or more": self.min_accuracy,
+            "has an NFR of {:g}% or less": self.max_nfr,
+        }
+        limits = " and ".join(phrase.format(100 * limit) for phrase, limit in phrases.items() if limit is not None)
         aim = "the most accurate setting" if self._limits_flips_alone else "the setting with the fewest flips"
-        return f"{aim} that {' and '.join(filter(None, limits))}" if any(limits) else aim
+        return f"{aim} that {limits}" if limits else aim
 
     @property
     def _limits_flips_alone(self) -> bool:
