@@ -77,7 +77,8 @@ def _with_retention(
 ) -> dict[str, Interval]:
     """Each figure's interval. Retention is drawn from the change, so that the two always agree on a loss."""
     if values["retention"] is not None:
-        drawn = drawn | {"retention": 1 + drawn["delta"] / drawn["old"]}
+        # On a few examples a draw can leave the old model nothing, and an infinite bound is not JSON.
+        drawn = drawn | {"retention": 1 + drawn["delta"] / np.maximum(drawn["old"], 1e-9)}
     intervals = {name: resampler.interval(drawn[name], value) for name in drawn if (value := values[name]) is not None}
     if "retention" in intervals:
         intervals["retention"] = max(intervals["retention"][0], 0.0), intervals["retention"][1]

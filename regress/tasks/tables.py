@@ -102,7 +102,9 @@ def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) ->
         return Table(path, list({name: None for _, row in rows for name in row}), rows, chosen)
     header = find_header(path, {*known, *map(field_name, chosen.values())})
     by_number = bool(chosen) and all(name.isdecimal() for name in chosen.values())
-    if header and (not by_number or sum(name in known for name in header.names) > 1):
+    usual = [name for name in header.names if name in known] if header else []
+    # With numbers, one usual name may be data, such as the text "label". Among outputs, "prediction" is not.
+    if header and (not by_number or len(usual) > 1 or "prediction" in usual):
         return _read_delimited(path, header, chosen)
     if by_number:
         delimiter = _delimiters(path)[0]
