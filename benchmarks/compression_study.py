@@ -19,7 +19,7 @@ from regress.cli import run
 from regress.gate.result import Result
 from regress.training.compress import compress
 from regress.training.gector import open_teacher, train_corrector
-from regress.training.gector_loss import Teacher
+from regress.training.gector_loss import Distillation, Teacher
 from regress.training.job import Job, Request
 from regress.training.presets import PRESETS
 from regress.training.pruning import Compression
@@ -52,7 +52,7 @@ def makers(folder: Path, train: Path, dev: Path) -> dict[str, Callable[[Path], o
         FULL: lambda output: train_corrector(job(output, 1.0), PRESET.sizes, None),
         "int8": lambda output: compress(full, output, Compression(int8=True)),
         PLAIN: partial(student, 0.0),
-        KEEPING: partial(student, 2.0),
+        KEEPING: partial(student, Distillation.keep_weight),
         **{f"{layers}-layers": partial(pruned, layers) for layers in (9, 6, 3)},
     }
 

@@ -62,7 +62,7 @@ training_options = with_flags(
     "--keep-weight",
     type=click.FloatRange(0, 1000),
     callback=a_number,
-    help="With a GECToR teacher: the extra weight of the edits that it gets right (2).",
+    help="With a GECToR teacher: how much more that distance weighs where it is right (8).",
 )
 def command(
     arch: str,

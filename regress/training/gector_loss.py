@@ -19,7 +19,7 @@ TOP_TAGS = 8  # of the teacher's, for each word. The others count as one, or a c
 @dataclass(frozen=True, kw_only=True)
 class Distillation:
     distance_weight: float = 1.0  # of the distance to the teacher's scores
-    keep_weight: float = 2.0  # of the task loss once more, at the edits that the teacher gets right
+    keep_weight: float = 8.0  # is added to it where the teacher's tag is gold's
 
 
 class Scores(NamedTuple):
@@ -91,9 +91,8 @@ class Learner(nn.Module):
         )
         ids, chances = ids.to(gold.device, torch.long), chances.to(gold.device)
         seen = chances[:, 0] > 0
-        corrects = seen & (ids[:, 0] == gold) & (gold != self.model.keep_id) & (gold != unknown)
-        distances = _distances(logits, ids, chances) * seen
-        losses = losses * (1 + self.weights.keep_weight * corrects) + self.weights.distance_weight * distances
+        weights = self.weights.distance_weight + self.weights.keep_weight * (ids[:, 0] == gold)
+        losses = losses + weights * seen * _distances(logits, ids, chances)
         return losses.mean()
 
 

@@ -89,7 +89,7 @@ def test_the_vocabulary_has_the_commonest_tags_and_every_transformation():
 
 
 @torch.no_grad()
-def test_the_loss_is_the_task_s_plus_the_distance_plus_the_teacher_s_right_edits(monkeypatch):
+def test_the_loss_is_the_task_s_plus_the_distance_which_weighs_more_where_the_teacher_is_right(monkeypatch):
     monkeypatch.setattr("regress.training.gector_loss.TOP_TAGS", len(correctors.TAGS))
     student, teacher = correctors.corrector(Path("a")), Teacher(correctors.corrector(Path("b"), "roberta", 0.0), None)
     inputs = sources("dev.tsv")
@@ -101,9 +101,9 @@ def test_the_loss_is_the_task_s_plus_the_distance_plus_the_teacher_s_right_edits
     entropy = torch.nn.CrossEntropyLoss(reduction="none")
     task = entropy(ours.tags, gold) + entropy(ours.detection, (gold > 0).long())
     distance = sum(
-        torch.nn.functional.kl_div(own.log_softmax(1), target.softmax(1), reduction="batchmean")
+        torch.nn.functional.kl_div(own.log_softmax(1), target.softmax(1), reduction="none").sum(dim=1)
         for own, target in zip(ours[:2], theirs[:2], strict=True)
     )
-    expected = task.mean() + 0.5 * distance + 3 * (task * (gold > 0) * (gold != 2)).mean()
+    expected = (task + (0.5 + 3 * (theirs.tags.argmax(dim=1) == gold)) * distance).mean()
     loss = Learner(student, teacher, Distillation(distance_weight=0.5, keep_weight=3)).loss(inputs, golds)
     assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
