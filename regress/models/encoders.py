@@ -55,6 +55,9 @@ class Classifier(_Labeller):
         arrays, too_long = prepared
         return list(map(Answer, *self._best(arrays), too_long))
 
+    def too_long(self, inputs: Sequence[Any]) -> list[bool]:
+        return [len(row.ids) > self.tokenizer.limit for row in self._rows(inputs)]
+
     def _rows(self, inputs: Sequence[Any], **truncation: Any) -> list[Row]:
         encoded = self.tokenizer.encode(inputs, **truncation)
         type_ids = encoded.get("token_type_ids") or [None] * len(inputs)
