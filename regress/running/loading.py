@@ -4,7 +4,6 @@ import gc
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -19,6 +18,7 @@ from regress.models.protocols import GPU_BATCH_TOKENS, Answer, BatchModel, Profi
 from regress.running.devices import choose_device, describe
 from regress.running.gector_files import is_official
 from regress.running.options import ModelOptions
+from regress.running.plan import in_order
 from regress.running.runner import plan_for, run_batches
 from regress.running.sources import Location, is_patch, locate
 from regress.tasks import TASKS
@@ -53,10 +53,10 @@ class Model:
         items = self._as_inputs(inputs, "predict")
         plan = plan_for(self._model, items, self._options.batch_tokens)
         batches = run_batches(self._model, [[items[index] for index in batch] for batch in plan])
-        answers = dict(zip(chain(*plan), chain.from_iterable(batches), strict=True))
-        if truncated := sum(answer.truncated for answer in answers.values()):
+        answers = in_order(plan, batches)
+        if truncated := sum(answer.truncated for answer in answers):
             warnings.warn(f"{truncated} of {len(items)} inputs or outputs were cut to fit the model.", stacklevel=2)
-        outputs = [answers[index].output for index in range(len(items))]
+        outputs = [answer.output for answer in answers]
         if self._options.label_map and self._model.profile.tasks:
             task = TASKS[self._model.profile.tasks[0]]
             return [task.rename_labels(output, self._options.label_map) for output in outputs]

@@ -1,7 +1,6 @@
 """One model's answers on one suite: from the cache where it has them, from the model where it does not."""
 
 import gc
-from itertools import chain
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from regress.running.cache import Entry, library_versions, make_key
 from regress.running.devices import expected_device
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
+from regress.running.plan import in_order
 from regress.running.progress import progress
 from regress.running.runner import plan_for, run_batches
 from regress.running.sources import Location
@@ -147,5 +147,4 @@ class _Job:
                 results[number] = answers
                 entry.write(f"batch-{number}", answers)
                 advance(len(answers))
-        placed = dict(zip(chain(*plan), chain(*results), strict=True))
-        return [placed[index] for index in range(len(self.inputs))]
+        return in_order(plan, results)
