@@ -1,6 +1,6 @@
 """The errors a user can fix. The command line prints them without a traceback and exits with 2."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from os import PathLike
 
@@ -25,6 +25,10 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean `{by_lower_case[nearest[0]]}`?"
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
+
+
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def quote(text: str, limit: int = 60) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from regress.config import Config
-from regress.errors import InputError, RegressError, suggest
+from regress.errors import InputError, RegressError, first_few, suggest
 from regress.gate.patch_record import PatchCost, PatchRecord
 from regress.gate.rules import Check
 from regress.patching.analysis import analyse
@@ -148,7 +148,9 @@ def _goal(
     if checks and suite:
         on_dev, left_out = checks_on_dev(checks, len(suite.examples), bench.untreated)
         if left_out:
-            notices.append(f"Dev has no data for these rules, so the patch does not aim at them: {_some(left_out)}.")
+            notices.append(
+                f"Dev has no data for these rules, so the patch does not aim at them: {first_few(left_out)}."
+            )
         if on_dev:
             return Goal(metric, bench.untreated, checks=on_dev)
     return Goal(metric, bench.untreated, None if options.method == "bcr" else DEFAULT_KEEP_GAIN)
@@ -161,7 +163,7 @@ def _verdict(goal: Goal, trials: Sequence[Trial], chosen: Trial | None) -> list[
     if goal.keep_gain is not None and goal.gain <= 0:
         advice = "There is no gain to keep: stay with the old model, or set a goal with --min-accuracy or --max-nfr."
     elif names := goal.out_of_reach(trials):
-        advice = f"None passes {_some(names)}."
+        advice = f"None passes {first_few(names)}."
     else:
         advice = "Ask for less, or use more dev data, which narrows the margin."
     return [*notices, f"No setting meets the goal on dev with a margin, so no patch was written. {advice}"]
@@ -178,7 +180,3 @@ def _cost(bench: Bench, output: Path, options: ModelOptions, new: Given) -> Patc
         size=output.stat().st_size,
         new_size=round((size_mb(new.location) or 0) * MEGABYTE),
     )
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

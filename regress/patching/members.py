@@ -10,8 +10,8 @@ from regress.models.family import OwnModel
 from regress.models.offers import offers_of, propose_all, score_all
 from regress.models.protocols import Answer, StagedModel
 from regress.running.options import ModelOptions
-from regress.running.plan import in_order, plan_batches
-from regress.running.runner import plan_for, run_batches
+from regress.running.plan import plan_batches
+from regress.running.runner import answer_all
 from regress.tasks import TASKS
 from regress.tasks.data import Tree
 
@@ -41,9 +41,7 @@ class Member:
         return tuple(rename_label(self.task, label, self.options.label_map) for label in self.own_labels)
 
     def predict(self, inputs: Sequence[Any]) -> list[Answer[Any]]:
-        plan = plan_for(self.model, inputs, self.options.batch_tokens)
-        batches = run_batches(self.model, [[inputs[index] for index in batch] for batch in plan])
-        answers = in_order(plan, batches)
+        answers = answer_all(self.model, inputs, self.options.batch_tokens)
         for answer in answers if self.options.label_map else ():
             answer.output = TASKS[self.task].rename_labels(answer.output, self.options.label_map)
         return answers

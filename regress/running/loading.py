@@ -18,8 +18,7 @@ from regress.models.protocols import GPU_BATCH_TOKENS, Answer, BatchModel, Profi
 from regress.running.devices import choose_device, describe
 from regress.running.gector_files import is_official
 from regress.running.options import ModelOptions
-from regress.running.plan import in_order
-from regress.running.runner import plan_for, run_batches
+from regress.running.runner import answer_all
 from regress.running.sources import Location, is_patch, locate
 from regress.tasks import TASKS
 from regress.tasks.data import Sentence
@@ -51,9 +50,7 @@ class Model:
     def predict(self, inputs: Sequence[Any]) -> list[Any]:
         """One output for each input. An input is a text, a pair of texts, a list of words or a `Sentence`."""
         items = self._as_inputs(inputs, "predict")
-        plan = plan_for(self._model, items, self._options.batch_tokens)
-        batches = run_batches(self._model, [[items[index] for index in batch] for batch in plan])
-        answers = in_order(plan, batches)
+        answers = answer_all(self._model, items, self._options.batch_tokens)
         if truncated := sum(answer.truncated for answer in answers):
             warnings.warn(f"{truncated} of {len(items)} inputs or outputs were cut to fit the model.", stacklevel=2)
         outputs = [answer.output for answer in answers]

@@ -9,7 +9,7 @@ from typing import Any
 from regress.errors import RegressError
 from regress.models.protocols import Answer, StagedModel
 from regress.running.devices import exact_inference
-from regress.running.plan import plan_batches
+from regress.running.plan import in_order, plan_batches
 
 # As worded by torch on a GPU, by torch on the CPU, and by ONNX Runtime. Only the first has a class of its own.
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate memory")
@@ -18,6 +18,12 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate 
 def plan_for(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None) -> list[list[int]]:
     """It depends on the inputs and the model alone: never on free memory, or on what is already done."""
     return plan_batches([model.length(item) for item in inputs], batch_tokens or model.batch_tokens)
+
+
+def answer_all(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None) -> list[Answer[Any]]:
+    """In the order of the inputs, without the cache."""
+    plan = plan_for(model, inputs, batch_tokens)
+    return in_order(plan, run_batches(model, [[inputs[index] for index in batch] for batch in plan]))
 
 
 def run_batches(model: StagedModel, batches: Sequence[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:

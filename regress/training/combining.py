@@ -8,7 +8,7 @@ import msgspec
 import torch
 
 from regress import __version__
-from regress.errors import InputError, RegressError
+from regress.errors import InputError, RegressError, first_few
 from regress.files import atomic_writer, hash_file
 from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
 from regress.models.ensemble import Ensemble, EnsembleConfig
@@ -76,8 +76,7 @@ def _check_fit(first: _Member, other: _Member, average_weights: bool) -> None:
         problem = f"this is a {other.model.arch} model and {first.path} is a {first.model.arch} model"
         raise InputError(other.path, f"{problem}, so their scores cannot be averaged.", "Combine models of one family.")
     if differing := sorted(set(ours.labels) ^ set(theirs.labels)):
-        names = ", ".join(differing[:5]) + (f" and {len(differing) - 5} more" if len(differing) > 5 else "")
-        problem = f"its labels are not those of {first.path}: only one of the two has {names}."
+        problem = f"its labels are not those of {first.path}: only one of the two has {first_few(differing)}."
         raise InputError(other.path, problem, "Train the models on data with the same labels.")
     if average_weights and ours != theirs:
         part = "layer sizes" if ours.sizes != theirs.sizes else "vocabulary or pretrained encoder"

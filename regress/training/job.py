@@ -16,7 +16,7 @@ from regress.files import atomic_writer, hash_bytes
 from regress.models.checkpoint import write_checkpoint
 from regress.models.family import OwnModel
 from regress.running.devices import choose_device, describe, exact_inference
-from regress.running.plan import plan_batches
+from regress.running.plan import in_order, plan_batches
 from regress.tasks import TASKS
 from regress.tasks.data import Example, Suite
 from regress.tasks.options import ReadOptions, TaskName
@@ -100,10 +100,9 @@ class Job:
 
 def accuracies(model: Trainable, dev: Suite, metrics: Sequence[str] | None = None) -> dict[str, float]:
     """Of these metrics, or of all that the task has."""
-    inputs, outputs = dev.inputs, dict[int, Any]()
+    inputs = dev.inputs
+    plan = plan_batches(list(map(model.length, inputs)), DEV_BATCH_TOKENS)
     with exact_inference():
-        for batch in plan_batches(list(map(model.length, inputs)), DEV_BATCH_TOKENS):
-            batch_outputs, _ = model.predict_batch([inputs[index] for index in batch])
-            outputs.update(zip(batch, batch_outputs, strict=True))
-    correct = TASKS[dev.task].judge(dev, [outputs[index] for index in range(len(inputs))]).correct
+        outputs = in_order(plan, (model.predict_batch([inputs[index] for index in batch])[0] for batch in plan))
+    correct = TASKS[dev.task].judge(dev, outputs).correct
     return {metric: int(correct[metric].sum()) / max(1, correct[metric].size) for metric in metrics or correct}
