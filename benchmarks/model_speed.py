@@ -25,7 +25,7 @@ import transformers
 from model_cases import NAMES, NER_SUITE, PROMPT, SMALL_TAGGER, TAGGER, Case, make_case
 
 import regress
-from regress.models.fast_linear import speed_up_linears
+from regress.models.huggingface.fast_linear import speed_up_linears
 from regress.running.devices import choose_device, describe, exact_inference
 from regress.running.hub import download
 from regress.tasks.suite import load_suite

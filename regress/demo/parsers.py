@@ -4,8 +4,8 @@ from pathlib import Path
 
 from regress.demo.treebank import treebank
 from regress.files import write_text
-from regress.models.biaffine import BiaffineSizes
-from regress.models.lstm_encoder import EncoderSizes
+from regress.models.parsers.biaffine import BiaffineSizes
+from regress.models.parsers.lstm_encoder import EncoderSizes
 from regress.training.loop import Schedule
 from regress.training.presets import Preset
 from regress.training.train import train

@@ -13,9 +13,9 @@ import torch
 
 from regress.errors import InputError
 from regress.files import reading
-from regress.models.ensemble import FAMILIES, Ensemble
 from regress.models.family import OwnModel
 from regress.models.int8_weights import is_int8, load_quantized, quantized_weights
+from regress.models.parsers.ensemble import FAMILIES, Ensemble
 
 FORMAT_KEY = "regress_format"
 FORMAT = 1

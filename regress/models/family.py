@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from regress.decoding.dropout import sample_with_dropout
 from regress.models.candidates import Candidate, Method, Proposal, distinct
-from regress.models.lstm_encoder import LstmEncoder
+from regress.models.parsers.lstm_encoder import LstmEncoder
 from regress.models.pretrained_encoder import Pretrained
 
 

@@ -26,10 +26,10 @@ def offers_of(model: StagedModel) -> Any:
     if model.profile.kind in ("factory", "object", "patched"):
         return None
     # Imported here, as they bring in transformers.
-    from regress.models.encoders import Classifier, Tagger
-    from regress.models.generator import Generator
-    from regress.models.generator_candidates import GeneratorCandidates
-    from regress.models.labeller_candidates import LabellerCandidates
+    from regress.models.generators.candidates import GeneratorCandidates
+    from regress.models.generators.model import Generator
+    from regress.models.labellers.candidates import LabellerCandidates
+    from regress.models.labellers.model import Classifier, Tagger
 
     if isinstance(model, Generator):
         return GeneratorCandidates(model)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from regress.models.dependency_parser import DependencyParser
+from regress.models.parsers.dependency_parser import DependencyParser
 from regress.tasks.data import Sentence, Tree
 from regress.tasks.edits import apply_edits, edits_between
 

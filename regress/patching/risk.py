@@ -7,7 +7,7 @@ models, each part is worth `p`, and one that the old output has is worth `p * (1
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from regress.models.biaffine import BiaffineParser
+from regress.models.parsers.biaffine import BiaffineParser
 from regress.patching.members import Member, Members
 from regress.patching.risk_arcs import ArcEvidence
 from regress.patching.risk_candidates import CandidateEvidence

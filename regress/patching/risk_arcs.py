@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from regress.decoding.mst import best_trees
-from regress.models.biaffine import BiaffineParser, arc_log_probabilities
-from regress.models.dependency_parser import Reading, label_log_probabilities
 from regress.models.padding import pad
+from regress.models.parsers.biaffine import BiaffineParser, arc_log_probabilities
+from regress.models.parsers.dependency_parser import Reading, label_log_probabilities
 from regress.patching.members import Member, Members
 from regress.patching.part_values import IMPOSSIBLE, NO_CHOICE, in_new_order, mixed, part_values
 from regress.patching.settings import Risk

@@ -125,7 +125,7 @@ def _open(location: Location, options: ModelOptions, task: str | None) -> Staged
     if location.kind == "predictions":
         raise InputError(location.name, "this is not a model file.", "Name a checkpoint, a folder or a hub model.")
     if location.kind == "onnx" and location.base:
-        from regress.models.onnx_export import open_onnx
+        from regress.models.labellers.onnx_export import open_onnx
 
         return open_onnx(location, location.base, options)
     if location.kind == "weights":
@@ -134,7 +134,7 @@ def _open(location: Location, options: ModelOptions, task: str | None) -> Staged
         from regress.models.gector.published import load_package
 
         return _staged(load_package(location), "gector", "fp32", options)
-    from regress.models.huggingface import open_pretrained
+    from regress.models.huggingface.opening import open_pretrained
 
     return open_pretrained(location, options, task)
 
@@ -162,7 +162,7 @@ def _open_weights(location: Location, options: ModelOptions, task: str | None) -
             "Pass `--base NAME_OR_DIR`, the Hugging Face model that they belong to, "
             "or `--factory module:callable` for a network of your own.",
         )
-    from regress.models.huggingface import open_pretrained
+    from regress.models.huggingface.opening import open_pretrained
 
     return open_pretrained(location, options, task, state)
 

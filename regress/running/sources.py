@@ -150,7 +150,7 @@ def _locate_folder(name: str, folder: Path, listing: Iterable[Path], options: Mo
 
 
 def _locate_onnx(name: str, path: Path, options: ModelOptions) -> Location:
-    from regress.models.onnx_graph import external_files
+    from regress.models.labellers.onnx_graph import external_files
 
     if (path.parent / "config.json").exists() and has_tokenizer(path.parent):
         base = _locate_base(str(path.parent), with_weights=False)

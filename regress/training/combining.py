@@ -11,9 +11,9 @@ from regress import __version__
 from regress.errors import InputError, RegressError, first_few
 from regress.files import atomic_writer, hash_file
 from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
-from regress.models.ensemble import Ensemble, EnsembleConfig
 from regress.models.family import Family, OwnModel
 from regress.models.int8_weights import is_int8
+from regress.models.parsers.ensemble import Ensemble, EnsembleConfig
 from regress.training.outputs import check_output
 
 _OWN_ONLY = "Only checkpoints from `regress train` or `regress ensemble` can be combined."

@@ -10,9 +10,9 @@ from regress import __version__
 from regress.errors import InputError
 from regress.files import atomic_writer
 from regress.models.checkpoint import write_checkpoint
-from regress.models.ensemble import Ensemble
 from regress.models.family import Family
 from regress.models.gector.model import Gector
+from regress.models.parsers.ensemble import Ensemble
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import locate

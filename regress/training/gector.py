@@ -14,7 +14,7 @@ from regress.models.gector.alignment import derive_tags
 from regress.models.gector.config import Conventions, GectorConfig
 from regress.models.gector.model import Gector
 from regress.models.gector.tags import APPEND, DELETE, KEEP, REPLACE, UNKNOWN, TagSet
-from regress.models.layers import train_only_top
+from regress.models.huggingface.layers import train_only_top
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import locate

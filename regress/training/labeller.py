@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from regress.errors import InputError
 from regress.models import int8
-from regress.models.huggingface import labeller, load_any, padded_encoder, probe_rows
-from regress.models.networks import loading
+from regress.models.huggingface.networks import loading
+from regress.models.huggingface.opening import labeller, load_any, padded_encoder, probe_rows
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.protocols import Profile
-from regress.models.tokenizing import Tokenizer
 from regress.models.weight_files import find_state, read_payload
 from regress.running.options import ModelOptions
 from regress.running.sources import Location

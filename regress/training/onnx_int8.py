@@ -9,11 +9,11 @@ from typing import Any
 import torch
 
 from regress.errors import InputError
-from regress.models.huggingface import probe_rows
-from regress.models.onnx_graph import INSTALL
-from regress.models.padded_encoder import FIELDS
+from regress.models.huggingface.opening import probe_rows
+from regress.models.huggingface.tokenizing import Tokenizer
+from regress.models.labellers.onnx_graph import INSTALL
+from regress.models.labellers.padded_encoder import FIELDS
 from regress.models.padding import pad
-from regress.models.tokenizing import Tokenizer
 
 
 def require_onnx(name: str) -> None:

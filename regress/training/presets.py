@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from regress.models.biaffine import BiaffineSizes
-from regress.models.dependency_parser import ParserSizes
-from regress.models.lstm_encoder import EncoderSizes
-from regress.models.seq2seq import Seq2SeqSizes
-from regress.models.stack_pointer import StackPointerSizes
+from regress.models.parsers.biaffine import BiaffineSizes
+from regress.models.parsers.dependency_parser import ParserSizes
+from regress.models.parsers.lstm_encoder import EncoderSizes
+from regress.models.parsers.seq2seq import Seq2SeqSizes
+from regress.models.parsers.stack_pointer import StackPointerSizes
 from regress.training.loop import Schedule
 
 

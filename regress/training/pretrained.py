@@ -7,11 +7,11 @@ from torch import Tensor
 from transformers import AutoModel
 
 from regress.errors import InputError
-from regress.models.encoder_source import describe_encoder
-from regress.models.layers import set_depth
-from regress.models.networks import loading, read_config, refuse_missing
+from regress.models.huggingface.encoder_source import describe_encoder
+from regress.models.huggingface.layers import set_depth
+from regress.models.huggingface.networks import loading, read_config, refuse_missing
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.pretrained_encoder import Pretrained, encoder_of
-from regress.models.tokenizing import Tokenizer
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from regress.errors import RegressError
 from regress.models.gector.model import Gector
-from regress.models.layers import layers_of, set_depth
+from regress.models.huggingface.layers import layers_of, set_depth
 from regress.models.pretrained_encoder import network_json
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError, RegressError
-from regress.models.ensemble import FAMILIES
 from regress.models.family import Family
+from regress.models.parsers.ensemble import FAMILIES
 from regress.tasks.data import Example, Suite
 from regress.training.distillation import distil
 from regress.training.job import Job, Request, accuracies

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import torch
 from msgspec.structs import replace
 
-from regress.models.biaffine import BiaffineParser, BiaffineSizes
-from regress.models.ensemble import FAMILIES
 from regress.models.family import Family
-from regress.models.lstm_encoder import EncoderSizes
-from regress.models.seq2seq import Seq2SeqSizes
-from regress.models.stack_pointer import StackPointerSizes
+from regress.models.parsers.biaffine import BiaffineParser, BiaffineSizes
+from regress.models.parsers.ensemble import FAMILIES
+from regress.models.parsers.lstm_encoder import EncoderSizes
+from regress.models.parsers.seq2seq import Seq2SeqSizes
+from regress.models.parsers.stack_pointer import StackPointerSizes
 from regress.tasks.data import Sentence, Tree
 
 SIZES = BiaffineSizes(

@@ -5,9 +5,9 @@ import torch
 from msgspec.structs import replace
 
 from regress.errors import RegressError
-from regress.models.biaffine import BiaffineParser
-from regress.models.dependency_parser import ROOT_BAND, distance_bands
-from regress.models.lstm_encoder import BiLstmLayer, _mirror
+from regress.models.parsers.biaffine import BiaffineParser
+from regress.models.parsers.dependency_parser import ROOT_BAND, distance_bands
+from regress.models.parsers.lstm_encoder import BiLstmLayer, _mirror
 from regress.tasks.data import Sentence, Tree
 from regress.training.presets import PRESETS
 from tests.decoding.test_mst import all_trees, is_single_root_tree, tree_score

@@ -6,11 +6,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import regress
-from regress.models.huggingface import probe_rows
-from regress.models.network_steps import CausalSteps
-from regress.models.packed_bert import PackedBert
-from regress.models.padded_encoder import PaddedEncoder
-from regress.models.t5_steps import T5Steps
+from regress.models.generators.network_steps import CausalSteps
+from regress.models.generators.t5_steps import T5Steps
+from regress.models.huggingface.opening import probe_rows
+from regress.models.labellers.packed_bert import PackedBert
+from regress.models.labellers.padded_encoder import PaddedEncoder
 from tests.models import tiny
 
 TEXTS = tiny.texts(12)

@@ -5,10 +5,10 @@ import torch
 
 import regress
 from regress.errors import RegressError
-from regress.models import fast_linear
-from regress.models.encoders import Row, _windows
-from regress.models.packed_bert import FAMILIES, PackedBert
-from regress.models.padded_encoder import PaddedEncoder
+from regress.models.huggingface import fast_linear
+from regress.models.labellers.model import Row, _windows
+from regress.models.labellers.packed_bert import FAMILIES, PackedBert
+from regress.models.labellers.padded_encoder import PaddedEncoder
 from tests.models import tiny
 
 TEXTS = tiny.texts()

@@ -8,9 +8,9 @@ import torch
 from msgspec.structs import replace
 
 from regress.errors import RegressError
-from regress.models.biaffine import arc_log_probabilities
 from regress.models.candidates import Proposal, Proposer, Scorer
-from regress.models.ensemble import FAMILIES
+from regress.models.parsers.biaffine import arc_log_probabilities
+from regress.models.parsers.ensemble import FAMILIES
 from regress.running.devices import exact_inference
 from regress.tasks.data import Sentence, Tree
 from regress.training.combining import ensemble_of

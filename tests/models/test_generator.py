@@ -5,8 +5,8 @@ import torch
 
 import regress
 from regress.errors import RegressError
-from regress.models.network_steps import CausalSteps, Seq2SeqSteps
-from regress.models.t5_steps import T5Steps
+from regress.models.generators.network_steps import CausalSteps, Seq2SeqSteps
+from regress.models.generators.t5_steps import T5Steps
 from tests.models import tiny
 
 TEXTS = tiny.texts(12)
@@ -43,7 +43,7 @@ def test_greedy_decoding_matches_generate(family, tmp_path):
 
 def test_t5_matches_generate_across_bands_chunks_and_a_grown_cache(tmp_path, monkeypatch):
     for name, size in {"CPU_BAND_ROWS": 3, "CPU_ENCODER_TOKENS": 20, "FIRST_CAPACITY": 2}.items():
-        monkeypatch.setattr(f"regress.models.t5_steps.{name}", size)
+        monkeypatch.setattr(f"regress.models.generators.t5_steps.{name}", size)
     monkeypatch.setattr(torch.Tensor, "new_empty", lambda self, *shape: self.new_full(shape, torch.nan))
     network = tiny.writer("t5", feed_forward_proj="gated-gelu", tie_word_embeddings=False)
     model = load(network, tmp_path)

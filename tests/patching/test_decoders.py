@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from regress.models.biaffine import BiaffineParser
 from regress.models.candidates import Proposal
 from regress.models.factory import UsersModel
+from regress.models.parsers.biaffine import BiaffineParser
 from regress.models.protocols import Profile
 from regress.patching import bcr, risk
 from regress.patching.differences import MOST_GROUPS, differences

@@ -14,7 +14,7 @@ import regress
 from regress.cli import run
 from regress.demo.treebank import treebank
 from regress.models.checkpoint import read_weights, write_checkpoint
-from regress.models.ensemble import FAMILIES
+from regress.models.parsers.ensemble import FAMILIES
 from regress.tasks.suite import load_suite
 from regress.training.loop import Schedule
 from regress.training.presets import PRESETS, Preset

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from regress.decoding.dropout import follow_rows
-from regress.models.encoders import Row
 from regress.models.gector.config import Conventions
-from regress.models.packed_bert import PackedBert, can_pack
+from regress.models.labellers.model import Row
+from regress.models.labellers.packed_bert import PackedBert, can_pack
 from regress.models.padding import pad
 from regress.models.pretrained_encoder import Pretrained, PretrainedEncoder
 from regress.tasks.data import Words

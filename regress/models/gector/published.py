@@ -9,13 +9,13 @@ from torch import Tensor
 
 from regress.errors import InputError
 from regress.files import read_text
-from regress.models.encoder_source import describe_encoder
 from regress.models.gector.config import Conventions, GectorConfig
 from regress.models.gector.model import Gector
 from regress.models.gector.tags import KEEP, UNKNOWN, VERB
-from regress.models.networks import loading, read_config, refuse_missing, refuse_unused
+from regress.models.huggingface.encoder_source import describe_encoder
+from regress.models.huggingface.networks import loading, read_config, refuse_missing, refuse_unused
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.pretrained_encoder import Pretrained
-from regress.models.tokenizing import Tokenizer
 from regress.models.weight_files import find_state, read_payload
 from regress.running.gector_files import LABELS, OFFICIAL_HEAD, VERBS, read_verbs
 from regress.running.sources import Location, read_json

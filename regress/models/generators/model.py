@@ -12,15 +12,16 @@ from torch import Tensor
 
 from regress.decoding.loop import Policy, decode
 from regress.errors import quote
-from regress.models import int8, t5_steps
-from regress.models.generation_settings import Settings
-from regress.models.network_steps import CausalSteps, Rows, Seq2SeqSteps, pad_rows
+from regress.models import int8
+from regress.models.generators import t5_steps
+from regress.models.generators.network_steps import CausalSteps, Rows, Seq2SeqSteps, pad_rows
+from regress.models.generators.prompts import Prompter
+from regress.models.generators.settings import Settings
+from regress.models.generators.token_steps import GreedySteps, Writer
+from regress.models.huggingface.tokenizing import PROBE, Tokenizer, positions_of
+from regress.models.labellers.padded_encoder import group_rows
 from regress.models.numerics import agree, require_finite
-from regress.models.padded_encoder import group_rows
-from regress.models.prompts import Prompter
 from regress.models.protocols import Answer, Profile, StagedModel
-from regress.models.token_steps import GreedySteps, Writer
-from regress.models.tokenizing import PROBE, Tokenizer, positions_of
 from regress.running.options import ModelOptions
 
 # A batch ends with a few long outputs, whose steps cost nearly as much as full ones. So batches are large.

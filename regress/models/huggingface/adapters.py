@@ -3,8 +3,8 @@
 from typing import Any
 
 from regress.errors import InputError
-from regress.models.networks import OWN_CODE, Head, head_of, load_network, refuse_missing, refuse_unused
-from regress.models.state_dicts import fit_labels
+from regress.models.huggingface.networks import OWN_CODE, Head, head_of, load_network, refuse_missing, refuse_unused
+from regress.models.huggingface.state_dicts import fit_labels
 from regress.models.weight_files import read_payload
 from regress.running.sources import Location, read_json
 

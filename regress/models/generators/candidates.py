@@ -14,10 +14,10 @@ from regress.decoding.dropout import sample_with_dropout
 from regress.decoding.policies import score_paths, search
 from regress.errors import RegressError
 from regress.models.candidates import STEPWISE, Candidate, Proposal, distinct
-from regress.models.generator import Generator
-from regress.models.network_steps import CausalSteps, Seq2SeqSteps
-from regress.models.padded_encoder import group_rows
-from regress.models.token_steps import TokenSteps
+from regress.models.generators.model import Generator
+from regress.models.generators.network_steps import CausalSteps, Seq2SeqSteps
+from regress.models.generators.token_steps import TokenSteps
+from regress.models.labellers.padded_encoder import group_rows
 
 Tokens = tuple[int, ...]
 

@@ -10,7 +10,9 @@ from regress.decoding.loop import average
 from regress.decoding.mst import best_trees
 from regress.decoding.replay import NOT_SCORED, cross_entropy
 from regress.models.candidates import FACTORED, Candidate, Proposal
-from regress.models.dependency_parser import (
+from regress.models.numerics import require_finite
+from regress.models.padding import pad
+from regress.models.parsers.dependency_parser import (
     DependencyParser,
     Heads,
     ParserConfig,
@@ -20,8 +22,6 @@ from regress.models.dependency_parser import (
     distance_bands,
     sum_words,
 )
-from regress.models.numerics import require_finite
-from regress.models.padding import pad
 
 
 class BiaffineSizes(ParserSizes, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from regress.errors import InputError, RegressError
-from regress.models.tokenizing import Tokenizer
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.running.options import ModelOptions
 
 _SLOT = re.compile(r"\{(input|pair)\}")  # other braces, as in a JSON example, stay as they are

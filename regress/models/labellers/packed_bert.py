@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from regress.models.encoders import Row
-from regress.models.packing import Runs, attend, runs_of
-from regress.models.tokenizing import OFFSET_POSITIONS
+from regress.models.huggingface.packing import Runs, attend, runs_of
+from regress.models.huggingface.tokenizing import OFFSET_POSITIONS
+from regress.models.labellers.model import Row
 
 FAMILIES = {"bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert"}
 Function = Callable[[Tensor], Tensor]

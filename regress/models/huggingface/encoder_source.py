@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.pretrained_encoder import Pretrained, network_json
-from regress.models.tokenizing import Tokenizer
 
 
 def describe_encoder(config: Any, tokenizer: Tokenizer) -> Pretrained:

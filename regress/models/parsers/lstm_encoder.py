@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from regress.errors import RegressError, quote
 from regress.models.padding import pad
+from regress.models.parsers.vocabulary import PADDING, ROOT, UNKNOWN, Vocabulary, frequent
 from regress.models.pretrained_encoder import Pretrained, PretrainedEncoder
-from regress.models.vocabulary import PADDING, ROOT, UNKNOWN, Vocabulary, frequent
 from regress.tasks.data import Sentence
 
 

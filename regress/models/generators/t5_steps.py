@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from regress.models.network_steps import Rows
-from regress.models.packing import attend, runs_of
+from regress.models.generators.network_steps import Rows
+from regress.models.huggingface.packing import attend, runs_of
 
 FAMILIES = {"t5", "mt5"}
 CPU_ENCODER_TOKENS = 1024  # at a time, so that the activations stay in the processor's cache

@@ -13,7 +13,8 @@ from regress.decoding.rows import InputMemory
 from regress.decoding.stack import ROOT, Stack, actions_for, heads_from
 from regress.errors import RegressError, quote
 from regress.models.candidates import STEPWISE, Candidate, Proposal
-from regress.models.dependency_parser import (
+from regress.models.padding import pad
+from regress.models.parsers.dependency_parser import (
     DependencyParser,
     Heads,
     ParserConfig,
@@ -21,9 +22,8 @@ from regress.models.dependency_parser import (
     Reading,
     distance_bands,
 )
-from regress.models.padding import pad
+from regress.models.parsers.recurrence import Carry, Recurrence
 from regress.models.pretrained_encoder import Pretrained
-from regress.models.recurrence import Carry, Recurrence
 from regress.tasks.data import Sentence, Tree
 
 ROLES = 3  # the word on top of the stack, its latest child and its own head

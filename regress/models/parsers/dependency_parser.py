@@ -20,11 +20,11 @@ from regress.decoding.replay import NOT_SCORED, cross_entropy
 from regress.decoding.rows import vectors_at
 from regress.models.candidates import Candidate, Proposal
 from regress.models.family import Family
-from regress.models.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
 from regress.models.numerics import require_finite
 from regress.models.padding import pad
+from regress.models.parsers.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
+from regress.models.parsers.vocabulary import frequent
 from regress.models.pretrained_encoder import Pretrained
-from regress.models.vocabulary import frequent
 from regress.tasks.data import Sentence, Tree
 
 DISTANCE_LIMITS = (0, 1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40)  # the longest distance in each band; one more band is open

@@ -9,7 +9,14 @@ import torch
 from transformers import GenerationConfig
 
 from regress.errors import InputError
-from regress.models.networks import Head, head_of, load_network, network_class, refuse_missing, refuse_unused
+from regress.models.huggingface.networks import (
+    Head,
+    head_of,
+    load_network,
+    network_class,
+    refuse_missing,
+    refuse_unused,
+)
 from regress.running.sources import Location, read_json
 
 _LABEL_LAYER = re.compile(r"(^|\.)(classifier|classification_head|score|logits_proj)(\.out_proj)?\.(weight|bias)$")

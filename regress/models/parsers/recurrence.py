@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from regress.decoding.rows import RowState
-from regress.models.lstm_encoder import SharedDropout
+from regress.models.parsers.lstm_encoder import SharedDropout
 
 
 class Carry(RowState):

@@ -19,11 +19,11 @@ from regress.decoding.rows import InputMemory
 from regress.errors import RegressError, quote
 from regress.models.candidates import STEPWISE, Candidate, Proposal
 from regress.models.family import Family
-from regress.models.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
 from regress.models.padding import pad
+from regress.models.parsers.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
+from regress.models.parsers.recurrence import Carry, Recurrence
+from regress.models.parsers.vocabulary import frequent
 from regress.models.pretrained_encoder import Pretrained
-from regress.models.recurrence import Carry, Recurrence
-from regress.models.vocabulary import frequent
 from regress.tasks.data import Sentence, Words
 from regress.tasks.semantic import MalformedTreeError, leaves, parse_tree
 

@@ -15,10 +15,10 @@ from torch import Tensor
 from regress.decoding.dropout import thinned
 from regress.decoding.policies import score_paths, search
 from regress.models.candidates import Candidate, Method, Proposal, distinct
-from regress.models.encoders import Classifier, Row, Tagger
+from regress.models.labellers.model import Classifier, Row, Tagger
+from regress.models.labellers.packed_bert import PackedBert
+from regress.models.labellers.padded_encoder import PaddedEncoder, group_rows
 from regress.models.numerics import require_finite
-from regress.models.packed_bert import PackedBert
-from regress.models.padded_encoder import PaddedEncoder, group_rows
 
 
 class LabellerCandidates:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from regress.models.encoders import Row
+from regress.models.labellers.model import Row
 from regress.models.numerics import agree
 from regress.running.plan import plan_batches
 

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 from torch import nn
 
-from regress.models.biaffine import BiaffineParser
 from regress.models.family import Family, OwnModel
-from regress.models.seq2seq import Seq2SeqParser
-from regress.models.stack_pointer import StackPointerParser
+from regress.models.parsers.biaffine import BiaffineParser
+from regress.models.parsers.seq2seq import Seq2SeqParser
+from regress.models.parsers.stack_pointer import StackPointerParser
 
 FAMILIES: dict[str, type[Family]] = {
     BiaffineParser.arch: BiaffineParser,

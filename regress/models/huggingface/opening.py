@@ -7,17 +7,25 @@ from torch import Tensor
 
 from regress.errors import InputError
 from regress.models import int8
-from regress.models.adapters import load_adapter
-from regress.models.encoders import Classifier, Encoder, Row, Tagger
-from regress.models.fast_linear import speed_up_linears
-from regress.models.generator import Generator
-from regress.models.networks import DTYPES, Head, head_of, load_network, loading, read_config, refuse_missing
+from regress.models.generators.model import Generator
+from regress.models.huggingface.adapters import load_adapter
+from regress.models.huggingface.fast_linear import speed_up_linears
+from regress.models.huggingface.networks import (
+    DTYPES,
+    Head,
+    head_of,
+    load_network,
+    loading,
+    read_config,
+    refuse_missing,
+)
+from regress.models.huggingface.state_dicts import load_state_dict
+from regress.models.huggingface.tokenizing import PROBE, Tokenizer
+from regress.models.labellers.model import Classifier, Encoder, Row, Tagger
+from regress.models.labellers.packed_bert import PackedBert, can_pack
+from regress.models.labellers.padded_encoder import PaddedEncoder
 from regress.models.numerics import agree
-from regress.models.packed_bert import PackedBert, can_pack
-from regress.models.padded_encoder import PaddedEncoder
 from regress.models.protocols import GPU_BATCH_TOKENS, Profile, StagedModel
-from regress.models.state_dicts import load_state_dict
-from regress.models.tokenizing import PROBE, Tokenizer
 from regress.running.devices import choose_device, describe, exact_inference
 from regress.running.options import ModelOptions
 from regress.running.sources import Location

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.numerics import require_finite
 from regress.models.protocols import Answer, Profile, StagedModel
-from regress.models.tokenizing import Tokenizer
 
 
 class Row(NamedTuple):

@@ -1,0 +1,1 @@
+"""Running a user's classifier or tagger, in torch or as an ONNX export."""

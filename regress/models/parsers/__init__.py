@@ -1,0 +1,1 @@
+"""The parsers that `regress train` builds, and their ensembles."""
