@@ -1,0 +1,1 @@
+from tests.conftest import isolated  # noqa: F401
