@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint setup schemas
+.PHONY: demo test test-slow test-wheel lint setup schemas
 
 demo: setup
 	$(BIN)/regress demo
@@ -11,6 +11,10 @@ test: setup
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+	$(BIN)/pytest fuzz
+
+test-wheel: setup
+	$(BIN)/python .ci/check_wheel.py
 
 lint: setup
 	$(BIN)/ruff check
