@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-import yaml
 from msgspec import structs
 
 from regress.errors import RegressError, suggest
@@ -69,6 +68,8 @@ class Config:
         self.suite: str | None = values.get("suite")
         self.checks: str | None = values.get("checks")
         self.out: str = values.get("out", DEFAULT_OUT)
+        if not self.out.strip():
+            raise RegressError("The name of the report folder is empty. Is a variable unset?")
         self.waivers: str | None = values.get("waivers", DEFAULT_WAIVERS if Path(DEFAULT_WAIVERS).exists() else None)
         self.costs: bool | None = values.get("costs")  # None: as the rules ask
         self.cost_seconds: float | None = values.get("cost_seconds")
@@ -177,8 +178,8 @@ def configured_out() -> str:
     with suppress(RegressError):
         text = read_text(CONFIG_FILE)
         for part in (text, *re.findall(r"^out\s*:.*", text, re.MULTILINE)):
-            with suppress(yaml.YAMLError, RecursionError, TypeError, KeyError):
-                return str(os.fspath(yaml.load(part, yaml.BaseLoader)["out"]))
+            if out := YamlFile(CONFIG_FILE).peek(part, "out"):
+                return out
     return DEFAULT_OUT
 
 

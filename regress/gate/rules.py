@@ -76,6 +76,9 @@ def resolve(content: Checks, file: YamlFile, suite: Suite, scorer: Scorer, slice
         if len(digits) < _MIN_HASH_DIGITS or not suite.hash.startswith(f"sha256:{digits}"):
             problem = f"these rules hold for the suite {content.suite}, but {suite.path} is {suite.hash[:19]}."
             raise file.error("$.suite", problem, "Use that suite, or calibrate the rules again on this one.")
+    for number, rule in enumerate(content.rules):
+        if rule.tasks == []:
+            raise file.error(f"$.rules[{number}].tasks", "the list of tasks is empty.", "Name one, or remove the key.")
     rules = {number: rule for number, rule in enumerate(content.rules) if not rule.tasks or suite.task in rule.tasks}
     if not any(rule.severity == "block" for rule in rules.values()):
         remedy = f"Add one that holds for the {suite.task} task, without `severity: warn`."
@@ -115,6 +118,8 @@ def _checks_of(rule: Rule, number: int, scorer: Scorer, slicer: Slicer) -> list[
     confidence = _confidence(rule.confidence)
 
     base = {field_name(key): [values] if isinstance(values, str) else values for key, values in rule.slice.items()}
+    if len(base) < len(rule.slice):
+        raise RuleError("slice", "a field is named twice, in two spellings.", "List its values under one name.")
     if not all(base.values()):
         raise RuleError("slice", "a list of values is empty.", "Name a value.")
     if rule.min_examples is not None and rule.each is None:

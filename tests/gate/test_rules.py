@@ -105,7 +105,7 @@ def test_the_examples_asked_for_settle_an_inconclusive_rule(broken):
         ("rules:\n  - metric:\xa0accuracy.nfr\n    max: 1%\n", "no-break spaces"),
         (rule(metric="accuracy.nfr", max="1%", each="domain", min_examples='"99"'), "has no data"),
         ("rules: &again [*again]\n", "nested too deeply"),
-        ("rules: !!python/name:os.system x\n", "not valid YAML"),
+        ("rules: !!python/name:os.system x\n", "has no meaning here"),
     ],
 )
 def test_bad_rules_are_refused_before_any_model_is_opened(rules, message):
