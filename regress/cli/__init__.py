@@ -1,13 +1,17 @@
 """The `regress` command. Exit codes: 0 passed, 1 blocked, 2 could not judge."""
 
+import errno
 import gc
+import os
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 import click
 
 from regress import __version__
+from regress.cli.supervisor import supervised
 from regress.errors import RegressError
 from regress.reports.escaping import for_terminal
 
@@ -57,15 +61,25 @@ def run(arguments: list[str] | None = None) -> int:
         click.echo("Interrupted.", err=True)
     except RegressError as error:
         click.echo("\n".join(map(for_terminal, f"Error: {error}".split("\n"))), err=True)
-    except (Exception, SystemExit):  # a user's model that calls exit(0) has not passed
-        traceback.print_exc()
+    except BaseException as error:  # a user's model that calls exit(0) has not passed
+        cause = error.__context__ if isinstance(error, SystemExit) else error  # click exits on a broken pipe
+        if isinstance(cause, OSError) and cause.errno in (errno.EPIPE, errno.ENOSPC):
+            click.echo(f"Error: the output cannot be written ({cause.strerror}).", err=True)
+        else:
+            traceback.print_exc()
     return COULD_NOT_JUDGE
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(supervised(_run_as_process, COULD_NOT_JUDGE))
+
+
+def _run_as_process() -> int:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115  # None if it was closed
+        stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
     gc.set_threshold(1_000_000)  # importing torch and reading a suite make millions of objects, and no garbage
     code = run()
     gc.freeze()  # or the collector walks them all once more on the way out
-    sys.exit(code)
+    return code
