@@ -4,7 +4,7 @@ import gc
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, overload
 
@@ -14,7 +14,7 @@ from regress.gate.judge import Gate, Run, named_waivers
 from regress.gate.ranking import RankedRuns, Ranking, rank
 from regress.gate.result import Cost, Result
 from regress.gate.rules import COST, read_checks, read_pack
-from regress.reports.folder import clear_reports, report_files, write_or_clear
+from regress.reports.folder import clear_reports, fresh_folder, report_files, write_reports
 from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
 from regress.tasks.options import ReadOptions
@@ -55,9 +55,10 @@ def compare(
         raise RegressError("The list of candidates is empty, so there is nothing to judge.")
     config = load_config(suite=suite, checks=checks, old=old_options, new=new_options, **options)
     gate = open_gate(config)
-    run = rank_candidates(gate, config, old, candidates) if is_list else run_gate(gate, config, old, new)
-    if out is not None:
-        write_or_clear(run, Path(out))
+    with nullcontext() if out is None else fresh_folder(Path(out)):
+        run = rank_candidates(gate, config, old, candidates) if is_list else run_gate(gate, config, old, new)
+        if out is not None:
+            write_reports(run, Path(out))
     return run.result
 
 
@@ -182,6 +183,8 @@ def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
     )
     again = gate.judge(run.flips, saved.old, saved.new, saved.cost)
     again.result.command = _with_flags(saved.command, checks, waivers)
+    if (again.result.checks, again.result.rules) == (saved.checks, saved.rules):
+        again.result.created = saved.created
     if saved.patch is None:
         return again
     patched = judge_again(run.patched, checks, waivers) if run.patched else None

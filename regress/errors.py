@@ -1,6 +1,7 @@
 """The errors a user can fix. The command line prints them without a traceback and exits with 2."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from os import PathLike
 
@@ -15,6 +16,16 @@ class InputError(RegressError):
     def __init__(self, path: str | PathLike[str], problem: str, remedy: str = "", line: int | None = None) -> None:
         place = f"{path}, line {line}" if line else str(path)
         super().__init__(f"{place}: {problem}\n{remedy}".rstrip())
+
+
+@contextmanager
+def writing(path: PathLike[str]) -> Iterator[None]:
+    """Turn a failure to write `path` into a message for the user."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Check the path, its permissions and the free space."
+        raise InputError(path, f"cannot be written ({error.strerror or error}).", remedy) from None
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

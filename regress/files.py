@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from regress.errors import InputError
+from regress.errors import InputError, writing
+from regress.locks import locked
 
 Stored = TypeVar("Stored")
 
@@ -44,10 +46,12 @@ def read_text(path: Path) -> str:
 
 
 class _Versioned(msgspec.Struct):
-    format: int
+    format: object
 
 
-def check_format(path: Path, found: int, known: int) -> None:
+def check_format(path: Path, found: object, known: int) -> None:
+    if type(found) is not int or found < 1:
+        raise InputError(path, "its format version is damaged.", "Restore the file from a copy.")
     if found > known:
         problem = f"this file has format {found}, and this version of regress reads up to format {known}."
         raise InputError(path, problem, "Upgrade regress.")
@@ -59,7 +63,7 @@ def read_versioned(path: Path, kind: type[Stored], known_format: int, remedy: st
     try:
         check_format(path, msgspec.json.decode(text, type=_Versioned).format, known_format)
         return msgspec.json.decode(text, type=kind)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(path, f"the file is damaged or of another kind ({error}).", remedy) from None
 
 
@@ -73,20 +77,46 @@ def hash_file(path: Path) -> str:
 
 
 @contextmanager
-def atomic_writer(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears at `path` whole, or not at all."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+def scratch(path: Path) -> Iterator[Path]:
+    """Nothing is at `path` before or after, so what a killed run left there goes too. The caller holds a lock."""
+
+    def remove() -> None:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
+
+    remove()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("xb") as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        remedy = "Check the folder's permissions and free space."
-        raise InputError(path, f"cannot be written ({error.strerror}).", remedy) from None
+        yield path
+    finally:
+        remove()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path at which to make a file or a folder. That then appears at `path` whole, or not at all."""
+    with writing(path), locked(path), scratch(path.parent / f".{path.name}.partial") as draft:
+        yield draft
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            with file.open("rb+") as written:
+                os.fsync(written)  # or a machine that loses power may keep the name, and not the content
+        draft.replace(path)
+
+
+def refuse_unless_file(path: Path) -> None:
+    """A draft would take the very place of a device or a pipe, such as /dev/null, and not be written into it."""
+    with writing(path):
+        if path.parent == Path("/dev") or (path.exists() and not path.is_file()):
+            problem = f"this is a {'folder' if path.is_dir() else 'device or a pipe'}."
+            raise InputError(path, problem, "Give the name of a file.")
+
+
+@contextmanager
+def atomic_writer(path: Path) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole, or not at all. No other writer of it runs meanwhile."""
+    refuse_unless_file(path)
+    with replacing(path) as draft, draft.open("xb") as file:
+        yield file
 
 
 def write_text(path: Path, text: str) -> None:

@@ -50,14 +50,14 @@ class Comparison:
     @cached_property
     def _outcome(self) -> "Run | Exception":
         from regress.comparison import run_gate
-        from regress.reports.folder import write_or_clear
+        from regress.reports.folder import fresh_folder, write_reports
 
         try:
             config, gate = self._opened
-            with pytest.MonkeyPatch.context() as patch:
+            with pytest.MonkeyPatch.context() as patch, fresh_folder(self._folder / config.out):
                 patch.chdir(self._folder)
                 run = run_gate(gate, config)
-            write_or_clear(run, self._folder / config.out)
+                write_reports(run, self._folder / config.out)
         except Exception as error:  # kept, so that a model that fails is not run again for each test
             return error
         return run

@@ -40,6 +40,7 @@ def command(models: tuple[str, ...], output: Path, false_blocks: float, force: b
     from regress.gate.evidence import check_baseline
     from regress.gate.flips import Flips
     from regress.gate.statistics import Resampler
+    from regress.outputs import check_output
     from regress.running.sides import predict_all
     from regress.tasks import TASKS
     from regress.tasks.suite import load_suite
@@ -53,6 +54,7 @@ def command(models: tuple[str, ...], output: Path, false_blocks: float, force: b
         raise InputError(
             output, "this file exists, and is not the rules that `regress init` wrote.", "Add --force to replace it."
         )
+    check_output(output, [suite.path, *map(Path, models)], "input")
     predictions, sources = zip(*predict_all([(model, model_settings) for model in models], suite, options), strict=True)
     for first, second in combinations(range(len(models)), 2):
         if predictions[first].outputs == predictions[second].outputs:

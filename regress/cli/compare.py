@@ -60,15 +60,16 @@ def command(old: str | None, new: tuple[str, ...], **flags: Any) -> int:
     """
     from regress.cli.showing import show
     from regress.comparison import open_comparison, rank_candidates, run_gate
-    from regress.reports.folder import write_or_clear
+    from regress.reports.folder import fresh_folder, write_reports
     from regress.reports.github import publish_failure
 
     try:
         config, gate = open_comparison(old=old, new=list(new), **flags)
         if old is not None and not new:
             raise RegressError("Name both models: regress compare OLD NEW.")
-        run = rank_candidates(gate, config) if len(config.models("new")) > 1 else run_gate(gate, config)
-        write_or_clear(run, Path(config.out))
+        with fresh_folder(Path(config.out)):
+            run = rank_candidates(gate, config) if len(config.models("new")) > 1 else run_gate(gate, config)
+            write_reports(run, Path(config.out))
     except RegressError as error:
         publish_failure(str(error))
         raise

@@ -24,7 +24,7 @@ from regress.cli.read_options import read_options
 def command(model: str, output: Path, side: Any, **flags: Any) -> int:
     """Run MODEL on a suite, and write its predictions to a file that `regress compare` takes as either side."""
     from regress.config import load_config
-    from regress.errors import InputError
+    from regress.outputs import check_output
     from regress.reports.escaping import for_terminal
     from regress.running.sides import predict_all
     from regress.tasks.predictions import write_predictions
@@ -32,8 +32,7 @@ def command(model: str, output: Path, side: Any, **flags: Any) -> int:
 
     config = load_config(**flags)
     suite_path = Path(config.required_suite())
-    if output.exists() and any(path.exists() and output.samefile(path) for path in (suite_path, Path(model))):
-        raise InputError(output, "the predictions would overwrite the suite or the model.", "Give `-o` another file.")
+    check_output(output, [suite_path, Path(model)], "input")
     suite = load_suite(suite_path, config.read_options())
     [(predictions, source)] = predict_all([(model, config.side(side, model))], suite, config.read_options())
     write_predictions(output, suite, predictions)

@@ -22,8 +22,7 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     from regress.comparison import judge_again, rank_again
     from regress.config import load_config
     from regress.gate.ranking import RankedRuns
-    from regress.gate.waivers import expired_since
-    from regress.reports.folder import clear_reports, report_files, write_reports
+    from regress.reports.folder import clear_reports, holding, report_files, write_reports
     from regress.reports.saved import read_saved
 
     saved = saved or Path(load_config().out)
@@ -33,10 +32,11 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
         if {path.resolve() for path in report_files(out)} & {path.resolve() for path in report_files(folder)}:
             raise InputError(saved, "the reports would overwrite this run.", "Choose another --out folder.")
         clear_reports(out)
-    run = read_saved(saved)
-    runs = run.runs if isinstance(run, RankedRuns) else [run]
-    has_expired = any(expired_since(result) for one in runs for result in one.result.with_patched)
-    if checks is not None or waivers is not None or has_expired:
+    if not saved.exists():
+        raise InputError(saved, "there is no such run.", "Run `regress compare` first, or check the path.")
+    with holding(out):
+        run = read_saved(saved)
+        # Even by the same rules: a waiver may have run out, and no figure is then taken on trust from result.json.
         run = rank_again(run, checks, waivers) if isinstance(run, RankedRuns) else judge_again(run, checks, waivers)
-    write_reports(run, out)
+        write_reports(run, out)
     return show(run, out)

@@ -8,11 +8,10 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
-import yaml
 from msgspec import Struct, field
 
 from regress.errors import InputError, RegressError, suggest
-from regress.files import check_format, read_text, write_text
+from regress.files import atomic_writer, read_text
 from regress.gate.flips import Flips
 from regress.gate.result import Result, Waiver, WaiverOutcome
 from regress.gate.wording import pattern_text
@@ -32,29 +31,36 @@ class Waivers(Struct, forbid_unknown_fields=True):
 
 
 def read_waivers(path: Path) -> list[Waiver]:
+    return _parse(path, read_text(path))
+
+
+def _parse(path: Path, text: str) -> list[Waiver]:
     file = YamlFile(path)
-    content = file.load(Waivers)
-    check_format(path, content.format, FORMAT)
-    for number, waiver in enumerate(content.waivers):
+    waivers = file.parse(text, Waivers, FORMAT).waivers
+    for number, waiver in enumerate(waivers):
         for key in ("reason", "owner"):
             if not getattr(waiver, key).strip():
                 raise file.error(f"$.waivers[{number}].{key}", f"the {key} is empty.", "Every waiver needs one.")
-    return content.waivers
+    return waivers
 
 
-def add_waivers(path: Path, added: Sequence[Waiver]) -> None:
+def add_waivers(path: Path, added: list[Waiver]) -> None:
+    # It is read while no other run can write it, or that one's waivers would be lost.
+    with atomic_writer(path.resolve() if path.is_symlink() else path) as file:
+        file.write(_with_waivers(path, read_text(path) if path.exists() else "", added).encode())
+
+
+def _with_waivers(path: Path, text: str, added: list[Waiver]) -> str:
     """Append to the file's text, so that its comments and its history stay as they are."""
-    if not path.exists() or not (present := read_waivers(path)):
-        comments = re.findall(r"(?:^| )(#.*)", read_text(path), re.MULTILINE) if path.exists() else []
-        write_text(path, "".join(f"{comment}\n" for comment in comments) + to_yaml(Waivers(waivers=list(added))))
-        return
-    text = read_text(path)
-    bullet = re.search(r"^( *)- ", text, re.MULTILINE)
-    text = f"{text.rstrip()}\n{textwrap.indent(to_yaml(added), bullet[1] if bullet else '')}"
-    with suppress(yaml.YAMLError):
-        if len(yaml.safe_load(text)["waivers"]) == len(present) + len(added):
-            write_text(path, text)
-            return
+    if present := _parse(path, text):
+        bullet = re.search(r"^( *)-\s", text, re.MULTILINE)
+        text = text.removesuffix("\n") + "\n" + textwrap.indent(to_yaml(added), bullet[1] if bullet else "")
+    else:
+        comments = re.findall(r"(?:^| )(#.*)", text, re.MULTILINE)
+        text = "".join(f"{comment}\n" for comment in comments) + to_yaml(Waivers(waivers=added))
+    with suppress(InputError):
+        if _parse(path, text)[len(present) :] == added:
+            return text
     raise InputError(path, "cannot add to this file.", "Make `waivers:` its last key, with a `-` before each entry.")
 
 

@@ -12,7 +12,7 @@ import msgspec
 import torch
 
 from regress.errors import InputError
-from regress.files import reading
+from regress.files import check_format, reading
 from regress.models.family import OwnModel
 from regress.models.int8_weights import is_int8, load_quantized, quantized_weights
 from regress.models.parsers.ensemble import FAMILIES, Ensemble
@@ -23,7 +23,6 @@ ARCHITECTURES: dict[str, type[OwnModel]] = {**FAMILIES, Ensemble.arch: Ensemble}
 
 _LFS_POINTER = b"version https://git-lfs"
 _COPY_AGAIN = "Copy or download it again, or train the model again."
-_UPGRADE = "Upgrade with `pip install --upgrade regress-gate`."
 
 
 def write_checkpoint(file: BinaryIO, arch: str, model: OwnModel, training: dict[str, Any], int8: bool = False) -> None:
@@ -51,13 +50,7 @@ def is_checkpoint(payload: object) -> bool:
 
 def from_checkpoint(payload: Any, path: Path, device: torch.device) -> OwnModel:
     """The model, on `device` and in evaluation mode. `payload` is what `read_weights(path)` gave."""
-    version, arch = payload[FORMAT_KEY], payload.get("arch")
-    if type(version) is not int or version < 1 or not isinstance(arch, str):
-        raise InputError(path, "the checkpoint's format version or architecture is damaged.", _COPY_AGAIN)
-    if version > FORMAT:
-        raise InputError(
-            path, f"the checkpoint has format {version}, and this regress reads format {FORMAT}.", _UPGRADE
-        )
+    arch = str(payload.get("arch"))
     model_class = _class_of(arch, path)
     try:
         # The first weights are random. Drawing them must not move the caller's random numbers.
@@ -82,7 +75,7 @@ def _class_of(arch: str, path: Path) -> type[OwnModel]:
 
         return Gector
     if arch not in ARCHITECTURES:
-        raise InputError(path, f"this regress does not know the architecture `{arch}`.", _UPGRADE)
+        raise InputError(path, f"this regress does not know the architecture `{arch}`.", "Upgrade regress.")
     return ARCHITECTURES[arch]
 
 
@@ -90,17 +83,20 @@ def read_weights(path: Path) -> object:
     """The tensors and plain data in a `torch.save` file, on the CPU. No code in the file is run."""
     with reading(path), path.open("rb") as file:
         try:
-            _refuse_lookalikes(file, path)
+            _check_bytes(file, path)
             file.seek(0)
             with warnings.catch_warnings(action="ignore"):  # about the pickle protocol; a failure is explained below
-                return torch.load(file, map_location="cpu", weights_only=True)
-        except InputError:
+                payload = torch.load(file, map_location="cpu", weights_only=True)
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # broken bytes come out of the unpickler as almost any exception
             raise _explain(error, path) from None
+    if is_checkpoint(payload):
+        check_format(path, payload[FORMAT_KEY], FORMAT)
+    return payload
 
 
-def _refuse_lookalikes(file: BinaryIO, path: Path) -> None:
+def _check_bytes(file: BinaryIO, path: Path) -> None:
     if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
         raise InputError(path, "this is a Git LFS pointer, not the model.", "Fetch the model with `git lfs pull`.")
     if not zipfile.is_zipfile(file):
@@ -112,6 +108,20 @@ def _refuse_lookalikes(file: BinaryIO, path: Path) -> None:
                 "this is a TorchScript archive, which holds code as well as weights.",
                 "Save the model's `state_dict()` instead, or run it yourself and compare its file of predictions.",
             )
+        for entry in archive.infolist():
+            if not _is_intact(archive, entry):
+                raise InputError(path, "this file is damaged: its content is not what was saved.", _COPY_AGAIN)
+
+
+def _is_intact(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bool:
+    """`torch.save` stores a checksum with each tensor unless it is told not to, and `torch.load` never looks at it."""
+    try:
+        with archive.open(entry) as content:
+            while entry.CRC and content.read(1 << 20):
+                pass
+    except zipfile.BadZipFile:
+        return False
+    return True
 
 
 def _explain(error: Exception, path: Path) -> InputError:

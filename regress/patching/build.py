@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from msgspec import structs
 
 from regress.config import Config
 from regress.errors import InputError, RegressError, first_few, suggest
+from regress.files import replacing
 from regress.gate.patch_record import PatchCost, PatchRecord
 from regress.gate.rules import Check
+from regress.outputs import check_output
 from regress.patching.analysis import analyse
 from regress.patching.dev_set import usable_dev
 from regress.patching.goals import Goal, checks_on_dev
@@ -28,7 +29,6 @@ from regress.tasks import TASKS
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
-from regress.training.outputs import check_output
 
 TIMING_SECONDS, TIMED_INPUTS = 1.0, 200
 
@@ -86,11 +86,9 @@ def build_patch(
     running = structs.replace(new_given.options, factory=factory)
     if chosen and (point := record.chosen):
         _require_unchanged(stored, stamps)
-        with TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.", suffix=".partial") as folder:
-            draft = Path(folder, output.name)  # it takes its place only once it has been loaded and run
+        with replacing(output) as draft:  # it takes its place only once it has been loaded and run
             write_patch(draft, bench.members, [given.location for given in stored], chosen.setting, usable, goal.text)
             record.cost = _cost(bench, draft, running, new_given)
-            draft.replace(output)
         if goal.gain > 0:
             record.gain_kept = (point.accuracy - record.old.accuracy) / (record.new.accuracy - record.old.accuracy)
     elif output.exists():

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 
 from regress import __version__
 from regress.errors import InputError
-from regress.files import atomic_writer, check_format, hash_bytes, reading
+from regress.files import atomic_writer, hash_bytes, reading
 from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights, write_weights
 from regress.patching.members import Member, Members
 from regress.patching.served import PatchedModel
@@ -99,7 +99,6 @@ def _pack(location: Location, folder: str, files: dict[str, np.ndarray]) -> str:
 def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
     payload: Any = read_weights(path)
     try:
-        check_format(path, msgspec.convert(payload[FORMAT_KEY], int), FORMAT)
         config = msgspec.convert(payload["config"], PatchConfig)
         contents = {name: payload["files"][name].numpy().data for name in config.hashes}
     except (msgspec.ValidationError, LookupError, AttributeError, TypeError) as error:

@@ -1,13 +1,15 @@
 """The report folder. It holds the files of one run, or none."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from regress.errors import InputError
-from regress.files import write_text
+from regress.errors import writing
+from regress.files import scratch, write_text
 from regress.gate.judge import Run
 from regress.gate.ranking import RankedRuns
+from regress.locks import locked
+from regress.outputs import try_writing
 from regress.reports.html import html_report
 from regress.reports.junit import junit_xml
 from regress.reports.markdown import markdown_summary
@@ -21,7 +23,6 @@ from regress.reports.saved import (
     write_examples,
 )
 
-# The result comes last, so that where it is, the others are too.
 REPORTS: dict[str, Callable[[Run | RankedRuns], str]] = {
     "report.html": html_report,
     "summary.md": markdown_summary,
@@ -39,35 +40,57 @@ def _inner_folders(out: Path) -> list[Path]:
     return [*candidates, *out.glob(f"{PATCHED_FOLDER}/")]
 
 
-def clear_reports(out: Path) -> None:
+def clear_reports(out: Path, but: Collection[Path] = ()) -> None:
     """Remove an earlier run's files, so that a stale pass cannot be uploaded."""
     for path in report_files(out):
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(path, f"cannot be replaced ({error.strerror}).", "Choose another --out folder.") from None
+        if path not in but:
+            with writing(path):
+                path.unlink(missing_ok=True)
     for folder in _inner_folders(out):
         with suppress(OSError):  # whatever else the user keeps there stays
             folder.rmdir()
             (out / CANDIDATES_FOLDER).rmdir()
 
 
+@contextmanager
+def holding(out: Path) -> Iterator[Path]:
+    """Runs that share a folder take turns, so that none ends on another's verdict. Gives a place for drafts."""
+    with locked(out, inside=True), scratch(out / ".regress.partial") as draft:
+        yield draft
+
+
+@contextmanager
+def fresh_folder(out: Path) -> Iterator[None]:
+    """Hold the folder, cleared, for a run that is about to start."""
+    with holding(out):
+        clear_reports(out)
+        with writing(out):
+            try_writing(out)
+        yield
+
+
 def write_reports(run: Run | RankedRuns, out: Path) -> None:
+    """Nothing in the folder changes until every new file is written."""
+    with holding(out) as draft, writing(out):
+        names = [path.relative_to(draft) for path in _write(run, draft)]
+        # The result comes last, so that where it is, the others are too. But a saved run that is judged again must
+        # outlive a kill at any point, so it is replaced before the reports that show it.
+        saved = [name for name in names if name.name in (RUN_FILE, RESULT_FILE) and (out / name).exists()]
+        clear_reports(out, but=[out / name for name in saved])
+        for name in dict.fromkeys(saved + names):
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(out / name)
+
+
+def _write(run: Run | RankedRuns, folder: Path) -> Iterator[Path]:
     if isinstance(run, RankedRuns):
         for number, one in enumerate(run.runs, 1):
-            write_reports(one, out / candidate_folder(number))
+            yield from _write(one, folder / candidate_folder(number))
     else:
         if run.patched:
-            write_reports(run.patched, out / PATCHED_FOLDER)
-        run.result.run_hash = write_examples(run.flips, out / RUN_FILE)
-    for name, text in [(name, render(run)) for name, render in REPORTS.items()]:
-        write_text(out / name, text)
-
-
-def write_or_clear(run: Run | RankedRuns, out: Path) -> None:
-    """All of the reports or, if one cannot be written, none."""
-    try:
-        write_reports(run, out)
-    except BaseException:
-        clear_reports(out)
-        raise
+            yield from _write(run.patched, folder / PATCHED_FOLDER)
+        run.result.run_hash = write_examples(run.flips, folder / RUN_FILE)
+        yield folder / RUN_FILE
+    for name, render in REPORTS.items():
+        write_text(folder / name, render(run))
+        yield folder / name

@@ -1,7 +1,7 @@
 """Predictions kept on disk, under a key made from content and never from a name.
 
-Every file is written atomically and starts with the hash of the rest. So runs can share the folder without locks, and
-a damaged file reads as a missing one.
+Every file starts with the hash of the rest, so one that is damaged or half written reads as a missing one, and runs can
+share the folder without locks.
 """
 
 import hashlib
@@ -18,13 +18,11 @@ import msgspec
 from platformdirs import user_cache_path
 
 from regress import files
-from regress.errors import InputError
 
 Value = TypeVar("Value")
 
 _LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "onnxruntime", "onnxruntime-gpu", "lemminflect")
-# Only these are ever deleted, wherever REGRESS_CACHE_DIR points. The second form is a write that was killed.
-_OUR_FILE = re.compile(r"[0-9a-f]{64}\.[\w-]+|\.[0-9a-f]{64}\..*\.partial")
+_OUR_FILE = re.compile(r"[0-9a-f]{64}\.[\w-]+")  # only these are ever deleted, wherever REGRESS_CACHE_DIR points
 
 
 def cache_folder() -> Path:
@@ -76,10 +74,11 @@ class Entry:
             return
         content = msgspec.json.encode(value)
         try:
-            with files.atomic_writer(self._path(name)) as file:
-                file.write(self._checksum(name, content) + b"\n" + content)
-        except InputError as error:  # the verdict does not depend on the cache, so the run goes on
-            print(f"These predictions will not be cached. {error}", file=sys.stderr)
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            self._path(name).write_bytes(self._checksum(name, content) + b"\n" + content)
+        except OSError as error:  # the verdict does not depend on the cache, so the run goes on
+            print(f"These predictions will not be cached in {cache_folder()} ({error.strerror}).", file=sys.stderr)
+            self.remove(name)
             self._writable = False
 
     def remove(self, pattern: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from regress.errors import InputError
-from regress.files import atomic_writer, read_versioned
+from regress.files import atomic_writer, hash_file, read_versioned, replacing
 from regress.tasks import TASKS
 from regress.tasks.data import Example, Suite
 from regress.tasks.identity import canonical, digest, suite_hash
@@ -33,21 +33,22 @@ def _digests(example: Example[Any, Any]) -> str:
 
 def write_frozen(suite: Suite, folder: Path) -> None:
     """A folder that holds another suite, or other files of these names, is left alone."""
-    if (folder / MANIFEST).exists() or (folder / EXAMPLES).exists():
-        frozen = read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE) if (folder / MANIFEST).exists() else None
-        if frozen is None or frozen.hash != suite.hash:
-            raise InputError(
-                folder, "this folder holds another suite.", "Freeze into a new folder, or delete this one."
-            )
+    taken = InputError(folder, "this folder holds another suite.", "Freeze into a new folder, or delete this one.")
     examples = suite.with_excluded()
-    with atomic_writer(folder / EXAMPLES) as file:
-        for example in examples:
-            file.write(canonical(msgspec.structs.replace(example, line=0)) + b"\n")
-    excluded = [example.id for example in suite.excluded.values()]
-    digests = {example.id: _digests(example) for example in examples}
-    manifest = {"format": FORMAT, "task": suite.task, "hash": suite.hash, "excluded": excluded, "digests": digests}
-    with atomic_writer(folder / MANIFEST) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    with atomic_writer(folder / MANIFEST) as manifest_file:
+        is_frozen = (folder / MANIFEST).exists()
+        if is_frozen and read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE).hash != suite.hash:
+            raise taken
+        with replacing(folder / EXAMPLES) as draft:
+            with draft.open("xb") as file:
+                file.writelines(canonical(msgspec.structs.replace(example, line=0)) + b"\n" for example in examples)
+            # The same examples without a manifest are from a freeze that was killed.
+            if not is_frozen and (folder / EXAMPLES).exists() and hash_file(draft) != hash_file(folder / EXAMPLES):
+                raise taken
+        excluded = [example.id for example in suite.excluded.values()]
+        digests = {example.id: _digests(example) for example in examples}
+        manifest = Manifest(FORMAT, suite.task, suite.hash, excluded, digests)  # type: ignore[arg-type]
+        manifest_file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def read_frozen(folder: Path) -> Suite:

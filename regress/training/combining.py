@@ -14,7 +14,7 @@ from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpo
 from regress.models.family import Family, OwnModel
 from regress.models.int8_weights import is_int8
 from regress.models.parsers.ensemble import Ensemble, EnsembleConfig
-from regress.training.outputs import check_output
+from regress.outputs import check_output
 
 _OWN_ONLY = "Only checkpoints from `regress train` or `regress ensemble` can be combined."
 

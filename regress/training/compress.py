@@ -13,6 +13,7 @@ from regress.models.checkpoint import write_checkpoint
 from regress.models.family import Family
 from regress.models.gector.model import Gector
 from regress.models.parsers.ensemble import Ensemble
+from regress.outputs import check_output
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
@@ -21,7 +22,6 @@ from regress.training.gector_loss import Learner
 from regress.training.job import Job, Request
 from regress.training.labeller import compress_labeller
 from regress.training.loop import Epoch
-from regress.training.outputs import check_output
 from regress.training.presets import PRESETS
 from regress.training.pruning import Compression, drop_own_layers, prune_weights
 from regress.training.train import check_tags, fit_parser

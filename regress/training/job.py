@@ -15,6 +15,7 @@ from regress.errors import InputError
 from regress.files import atomic_writer, hash_bytes
 from regress.models.checkpoint import write_checkpoint
 from regress.models.family import OwnModel
+from regress.outputs import check_output
 from regress.running.devices import choose_device, describe, exact_inference
 from regress.running.plan import in_order, plan_batches
 from regress.tasks import TASKS
@@ -22,7 +23,6 @@ from regress.tasks.data import Example, Suite
 from regress.tasks.options import ReadOptions, TaskName
 from regress.tasks.suite import load_suite
 from regress.training.loop import Epoch, Schedule, Trainable, fit, uses_mixed_precision
-from regress.training.outputs import check_output
 from regress.training.progress import training_progress
 from regress.training.resuming import ResumeFile
 
@@ -60,7 +60,6 @@ class Job:
             "schedule": asdict(self.schedule),
         }
         self._shuffler = random.Random(request.seed)
-        self._resume: ResumeFile | None = None
 
     def start(self) -> list[Example[Any, Any]]:
         """Seed torch, and draw the examples to learn from."""
@@ -82,7 +81,7 @@ class Job:
     def fit(
         self, model: Trainable, examples: Sequence[Example[Any, Any]], evaluate: Callable[[], dict[str, float]]
     ) -> Epoch:
-        with training_progress(self.schedule.epochs) as observer:
+        with self._resume.reserved(), training_progress(self.schedule.epochs) as observer:
             best = fit(model, examples, self.schedule, evaluate, self._shuffler, observer, self._resume)
         self.record |= {"best_epoch": best.number, "dev_scores": best.dev_scores}
         return best
@@ -94,8 +93,7 @@ class Job:
 
     def finish(self) -> None:
         """Once the model is written."""
-        if self._resume:
-            self._resume.remove()
+        self._resume.remove()
 
 
 def accuracies(model: Trainable, dev: Suite, metrics: Sequence[str] | None = None) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Compress a Hugging Face encoder into a folder that transformers loads or, in int8, that ONNX Runtime does."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,12 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from regress.errors import InputError
+from regress.files import replacing
 from regress.models import int8
 from regress.models.huggingface.networks import loading
 from regress.models.huggingface.opening import labeller, load_any, padded_encoder, probe_rows
 from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.protocols import Profile
 from regress.models.weight_files import find_state, read_payload
+from regress.outputs import try_writing
 from regress.running.options import ModelOptions
 from regress.running.sources import Location
 from regress.tasks import TASKS
@@ -74,17 +75,11 @@ def compress_labeller(
 @contextmanager
 def _new_folder(output: Path) -> Iterator[Path]:
     """A folder that appears at `output` whole, or not at all."""
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        raise InputError(output, "this already exists.", "Give -o the name of a new folder, or delete this one.")
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.", suffix=".partial") as scratch:
-            folder = Path(scratch, "model")  # with the usual permissions, which a temporary folder lacks
-            folder.mkdir()
-            yield folder
-            folder.replace(output)
-    except OSError as error:
-        raise InputError(output, f"cannot be written ({error.strerror}).", "Give -o a path you can write to.") from None
+    with replacing(output) as folder:
+        if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+            raise InputError(output, "this already exists.", "Give -o the name of a new folder, or delete this one.")
+        try_writing(folder)
+        yield folder
 
 
 class _Learner(nn.Module):

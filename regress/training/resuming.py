@@ -1,11 +1,13 @@
 """The state of a training after its last whole epoch, kept beside the output until the checkpoint is written."""
 
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError
 from regress.files import atomic_writer
+from regress.locks import locked
 from regress.models.checkpoint import read_weights, write_weights
 
 
@@ -14,7 +16,8 @@ class ResumeFile:
         """`run` is a hash of all that decides the result, so that no other training's state is taken for this one's."""
         self.path = output.with_name(f"{output.name}.resume")
         self.run = run
-        self.saved = self._load()
+        with self.reserved():
+            self.saved = self._load()
 
     def _load(self) -> dict[str, Any] | None:
         if not self.path.exists():
@@ -28,6 +31,10 @@ class ResumeFile:
             raise InputError(self.path, "this is an unfinished training with other data or options.", remedy)
         print(f"Resuming from {self.path}, after epoch {len(saved['epochs'])}.", file=sys.stderr)
         return saved
+
+    def reserved(self) -> AbstractContextManager[None]:
+        """A second training of the same output would overwrite this one's state, and then its checkpoint."""
+        return locked(self.path, wait=False)
 
     def save(self, state: dict[str, Any]) -> None:
         with atomic_writer(self.path) as file:

@@ -8,11 +8,11 @@ from typing import Any
 from regress.errors import InputError, RegressError
 from regress.models.family import Family
 from regress.models.parsers.ensemble import FAMILIES
+from regress.outputs import check_output
 from regress.tasks.data import Example, Suite
 from regress.training.distillation import distil
 from regress.training.job import Job, Request, accuracies
 from regress.training.loop import Epoch
-from regress.training.outputs import check_output
 from regress.training.presets import GectorSizes, Preset
 
 

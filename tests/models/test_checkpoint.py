@@ -61,8 +61,9 @@ def test_other_contents_are_not_checkpoints(payload):
 def test_a_checkpoint_that_does_not_add_up_is_refused(path, damage, message):
     payload = read_weights(path)
     damage(payload)
+    torch.save(payload, path)
     with pytest.raises(InputError, match=message):
-        from_checkpoint(payload, path, CPU)
+        from_checkpoint(read_weights(path), path, CPU)
 
 
 @pytest.mark.parametrize("share", [0, 0.0001, 0.5, 0.999])
