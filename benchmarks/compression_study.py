@@ -6,12 +6,12 @@ It repeats "Distillation and Pruning for GEC Model Compression" (Ahsan, Scribend
 is already in DIR is not made again. Write & Improve may not be passed on, and nor may the models trained on it.
 """
 
-import argparse
 import os
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+import click
 from compression_data import split
 
 import regress
@@ -73,17 +73,15 @@ def print_table(results: dict[str, Result]) -> None:
     print(f"and in {sentences.old_correct} of {sentences.total} sentences.\n")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--corpus", type=Path, required=True, help="the folder with A.train.gold.bea19.m2, B and C")
-    parser.add_argument("--test", type=Path, required=True, help="CoNLL-2014's M2 file")
-    parser.add_argument("--models", type=Path, required=True, help="where models, predictions and reports are kept")
-    parser.add_argument("--untimed", action="store_true", help="stop before the timing, which needs an idle machine")
-    arguments = parser.parse_args()
-    folder, test = arguments.models, arguments.test
+@click.command(help=__doc__)
+@click.option("--corpus", required=True, type=Path, help="The folder with A.train.gold.bea19.m2, B and C.")
+@click.option("--test", required=True, type=Path, help="CoNLL-2014's M2 file.")
+@click.option("--models", "folder", required=True, type=Path, help="Where models, predictions and reports are kept.")
+@click.option("--untimed", is_flag=True, help="Stop before the timing, which needs an idle machine.")
+def main(corpus: Path, test: Path, folder: Path, untimed: bool) -> None:
     os.environ["REGRESS_CACHE_DIR"] = str(folder / "cache")
 
-    train, dev = split(arguments.corpus, folder)
+    train, dev = split(corpus, folder)
     to_make = makers(folder, train, dev)
     for name, make in to_make.items():
         if not (model := folder / f"{name}.pt").exists():
@@ -103,7 +101,7 @@ def main() -> None:
     print_table(gate([PLAIN, KEEPING], ".dev.txt", suite=dev))
     print("## CoNLL-2014")
     candidates = [name for name in to_make if name != FULL]
-    if arguments.untimed:
+    if untimed:
         print_table(gate(candidates, ".test.txt", suite=test))
     else:
         print_table(

@@ -6,11 +6,12 @@ Each run is a whole comparison under a rule on `cost.speedup`, and loads and tim
 predicts. For contrast, each is followed by the usual method: one pass over the suite, then another.
 """
 
-import argparse
 import os
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import click
+from timing import timed
 
 import regress
 from regress.tasks.suite import load_suite
@@ -18,30 +19,22 @@ from regress.tasks.suite import load_suite
 LOW, HIGH = 0.9, 1.1
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("--suite", required=True)
-    parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--cost-seconds", type=float, help="by default, as for `regress compare`")
-    arguments = parser.parse_args()
-
-    model, inputs = regress.load(arguments.model), load_suite(arguments.suite).inputs
+@click.command(help=__doc__)
+@click.argument("path", metavar="MODEL")
+@click.option("--suite", required=True)
+@click.option("--runs", default=20, show_default=True)
+@click.option("--cost-seconds", type=float, help="By default, as for `regress compare`.")
+def main(path: str, suite: str, runs: int, cost_seconds: float | None) -> None:
+    model, inputs = regress.load(path), load_suite(suite).inputs
     model.predict(inputs[:100])
-
-    def one_pass() -> float:
-        started = time.perf_counter()
-        model.predict(inputs)
-        return time.perf_counter() - started
 
     results, plain = [], []
     with TemporaryDirectory() as folder:
         checks = Path(folder, "checks.yaml")
         checks.write_text(f"rules: [{{metric: cost.speedup, min: {LOW}, max: {HIGH}}}]")
-        for run in range(1, arguments.runs + 1):
-            options = {"suite": arguments.suite, "checks": checks, "cost_seconds": arguments.cost_seconds}
-            results.append(regress.compare(arguments.model, arguments.model, **options))
-            plain.append(one_pass() / one_pass())
+        for run in range(1, runs + 1):
+            results.append(regress.compare(path, path, suite=suite, checks=checks, cost_seconds=cost_seconds))
+            plain.append(timed(model.predict, inputs)[0] / timed(model.predict, inputs)[0])
             cost = results[-1].cost
             low, high = cost.intervals["speedup"]
             print(

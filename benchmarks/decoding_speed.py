@@ -6,7 +6,6 @@ python benchmarks/decoding_speed.py --suite en_ewt-ud-dev.conllu biaffine.pt sta
 import cProfile
 import pstats
 import random
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Any
 
 import click
 import numpy as np
+from timing import timed
 
 import regress
 from regress.models.offers import offers_of
@@ -25,14 +25,10 @@ SETTINGS: dict[str, dict[str, Any]] = {"top-k": {"k": 10}, "top-p": {"p": 0.95},
 WHOLE_METRICS = {"dependency": "ucm", "semantic": "em"}
 
 
-def timed(work: Callable[[], Any], repeats: int) -> tuple[Any, float]:
+def median_time(work: Callable[[], Any], repeats: int) -> tuple[Any, float]:
     """The result, and the median of the seconds."""
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - started)
-    return result, float(np.median(seconds))
+    seconds, results = zip(*(timed(work) for _ in range(repeats)), strict=True)
+    return results[0], float(np.median(seconds))
 
 
 def oracle(suite: Suite, candidates: list[list[Any]]) -> float:
@@ -52,10 +48,10 @@ def measure(path: str, suite: Suite, device: str, repeats: int) -> Callable[[], 
 
     seconds, outputs = {}, {}
     for name, job in jobs.items():
-        found, seconds[name] = timed(job, repeats)
+        found, seconds[name] = median_time(job, repeats)
         outputs[name] = [[own] if name == "predict" else [output for output, _ in own] for own in found]
     jobs["score"] = partial(model.score, inputs, list(outputs.values())[1])  # those of the beam, or the k best
-    _, seconds["score"] = timed(jobs["score"], repeats)
+    _, seconds["score"] = median_time(jobs["score"], repeats)
 
     for name in jobs:
         quality = "|"
@@ -65,7 +61,7 @@ def measure(path: str, suite: Suite, device: str, repeats: int) -> Callable[[], 
     return jobs[max(seconds, key=seconds.__getitem__)]
 
 
-@click.command()
+@click.command(help=__doc__)
 @click.argument("models", nargs=-1, required=True)
 @click.option("--suite", "suite_path", required=True, help="Gold dependency or semantic trees.")
 @click.option("--sample", default=1000, show_default=True, help="How many of its inputs to use, drawn at random.")

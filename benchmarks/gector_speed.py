@@ -7,16 +7,17 @@ MODEL.pt is a RoBERTa corrector from `regress train`. Its weights are put into t
 `save_pretrained` writes the folder that regress then loads. Tags that the package lacks are switched off in both.
 """
 
-import argparse
 import contextlib
 import io
 import json
 import tempfile
-import time
+from itertools import chain
 from pathlib import Path
 
+import click
 import gector
 import torch
+from timing import in_turns
 from transformers import AutoTokenizer
 
 import regress
@@ -61,22 +62,21 @@ def package_model(saved: dict, encoder: str, folder: Path) -> tuple:
     return model.eval(), tokenizer
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("--sentences", type=Path, required=True, help="tokenised, one on a line")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="the one that the model was trained from")
-    parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--each", type=int, default=32, help="sentences in a turn")
-    arguments = parser.parse_args()
-    lines = [" ".join(line.split()) for line in arguments.sentences.read_text().splitlines()]
-    count = arguments.turns * arguments.each
+@click.command(help=__doc__)
+@click.argument("model", type=Path)
+@click.option("--sentences", required=True, type=Path, help="Tokenised, one on a line.")
+@click.option("--encoder", default=DEFAULT_ENCODER, help="The one that the model was trained from.")
+@click.option("--turns", default=3, show_default=True)
+@click.option("--each", default=64, show_default=True, help="Sentences in a turn.")
+def main(model: Path, sentences: Path, encoder: str, turns: int, each: int) -> None:
+    lines = [" ".join(line.split()) for line in sentences.read_text().splitlines()]
+    count = turns * each
     texts = lines[:: max(1, len(lines) // count)][:count]
 
-    saved = read_weights(arguments.model)
+    saved = read_weights(model)
     thresholds = saved["config"]["thresholds"]
     with tempfile.TemporaryDirectory() as folder:
-        theirs, tokenizer = package_model(saved, arguments.encoder, Path(folder))
+        theirs, tokenizer = package_model(saved, encoder, Path(folder))
         ours = regress.load(folder, device="cpu", **thresholds)
 
     def package(batch: list[str]) -> list[str]:
@@ -85,14 +85,10 @@ def main() -> None:
             return gector.predict(theirs, tokenizer, batch, {}, {}, *settings)
 
     tools = {"regress": ours.predict, "gector": package}
-    seconds, outputs = {name: [] for name in tools}, {name: [] for name in tools}
     for predict in tools.values():
         predict(texts[:1])
-    for turn in range(arguments.turns):
-        for name in sorted(tools, reverse=turn % 2 == 1):
-            started = time.perf_counter()
-            outputs[name] += tools[name](texts[turn :: arguments.turns])
-            seconds[name].append(time.perf_counter() - started)
+    seconds, by_turn = in_turns(tools, [texts[turn::turns] for turn in range(turns)])
+    outputs = {name: list(chain(*parts)) for name, parts in by_turn.items()}
 
     words = sum(len(text.split()) for text in texts)
     for name, taken in seconds.items():

@@ -3,9 +3,10 @@
 python benchmarks/gector_tags.py GOLD.m2...
 """
 
-import argparse
 from functools import reduce
 from pathlib import Path
+
+import click
 
 from regress.models.gector.alignment import derive_rounds
 from regress.models.gector.config import Conventions
@@ -14,12 +15,12 @@ from regress.tasks.edits import apply_edits
 from regress.tasks.m2 import read_m2
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("files", type=Path, nargs="+")
+@click.command(help=__doc__)
+@click.argument("files", nargs=-1, required=True, type=Path)
+def main(files: tuple[Path, ...]) -> None:
     every_tag, limit = TagSet(), Conventions().rounds
     print(f"| File | Pairs that differ | Given back | In one round | Within {limit} |\n|:--|--:|--:|--:|--:|")
-    for path in parser.parse_args().files:
+    for path in files:
         pairs = [(one.input, next(apply_edits(one.input, edits))) for one in read_m2(path) for edits in one.gold]
         pairs = [(source, target) for source, target in pairs if source != target]
         needed = []

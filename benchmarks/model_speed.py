@@ -11,10 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +20,7 @@ import model_peers as peers
 import torch
 import transformers
 from model_cases import NAMES, NER_SUITE, PROMPT, SMALL_TAGGER, TAGGER, Case, make_case
+from timing import timed
 
 import regress
 from regress.models.huggingface.fast_linear import speed_up_linears
@@ -31,13 +29,6 @@ from regress.running.hub import download
 from regress.tasks.suite import load_suite
 
 ONNX_BUDGETS = (512, 2048)
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """Every peer gives Python objects, so a GPU has finished by the time it returns."""
-    started = time.perf_counter()
-    result = work()
-    return time.perf_counter() - started, result
 
 
 def ceiling(device: torch.device) -> float:
@@ -93,7 +84,7 @@ def time_case(name: str, case: Case, device: torch.device, repeats: int, scratch
     for _ in range(repeats):  # in turn, so that a slow spell of the machine falls on all alike
         rate = max(rate, ceiling(device))
         for runner, predict in runners.items():
-            took, outputs[runner] = timed(partial(predict, case.inputs))
+            took, outputs[runner] = timed(predict, case.inputs)  # Python objects, so a GPU has finished
             seconds[runner] = min(seconds[runner], took)
 
     share = operations / seconds["regress"] / rate
@@ -120,9 +111,9 @@ def time_gate(data: Path, device: torch.device, scratch: Path) -> None:
     def run_onnx(case: Case, export: Path) -> None:
         peers.onnx_runtime(case, export, ONNX_BUDGETS[0])(inputs)
 
-    first = timed(partial(run, "predict", cases[0].folder, "-o", "old.jsonl"))[0]
-    cached = timed(partial(run, "compare", *(case.folder for case in cases)))[0]
-    old, new = (timed(partial(run_onnx, case, peers.export_onnx(case, scratch / "model.onnx")))[0] for case in cases)
+    first = timed(run, "predict", cases[0].folder, "-o", "old.jsonl")[0]
+    cached = timed(run, "compare", *(case.folder for case in cases))[0]
+    old, new = (timed(run_onnx, case, peers.export_onnx(case, scratch / "model.onnx"))[0] for case in cases)
     click.echo(f"\ngate: {len(inputs)} sentences, {TAGGER} (old) against {SMALL_TAGGER} (new)")
     click.echo(f"  regress predict, old              {first:8.2f} s")
     click.echo(f"  regress compare, old cached       {cached:8.2f} s")

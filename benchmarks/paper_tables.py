@@ -6,8 +6,7 @@
 goes on where it was stopped. All choices are made on dev, and all figures are from test.
 """
 
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -18,6 +17,7 @@ import click
 import numpy as np
 from paper_models import TRAININGS, UPDATES, Update, build_ensemble, freeze_suites, train_one
 from paper_runs import METRICS, PART, WHOLE, Outcome, Runs
+from timing import in_turns
 
 from regress.patching.analysis import oracles
 from regress.patching.request import PatchOptions
@@ -113,16 +113,9 @@ def print_decoding(folder: Path) -> None:
         row(name, outcome=test.of(name, partial(by_oracle, name)))
 
 
-def seconds_of(jobs: Iterable[Callable[[Sequence[Any]], Any]], inputs: Sequence[Any], turns: int = 4) -> np.ndarray:
-    """The jobs take turns on parts of the inputs, so that a slow spell of the machine falls on all of them."""
-    jobs = list(jobs)
-    seconds = np.zeros(len(jobs))
-    for turn, part in enumerate([inputs[:8], *(inputs[start::turns] for start in range(turns))]):
-        for number, job in enumerate(jobs):
-            started = time.perf_counter()
-            job(part)
-            seconds[number] += (time.perf_counter() - started) * bool(turn)  # the first turn only warms up
-    return seconds
+def seconds_of(jobs: Mapping[str, Callable[[Sequence[Any]], Any]], inputs: Sequence[Any]) -> np.ndarray:
+    seconds, _ = in_turns(jobs, [inputs[:8], inputs[0::2], inputs[1::2]])
+    return np.array([sum(turns[1:]) for turns in seconds.values()])  # the first turn only warms up
 
 
 def print_time(folder: Path) -> None:
@@ -132,8 +125,8 @@ def print_time(folder: Path) -> None:
         test, patches = Runs(update, "test", folder), patches_of(update, folder)
 
         def measure(test: Runs = test, patches: Any = patches) -> dict[str, np.ndarray]:
-            jobs = [test.bench.members.new.predict, *(test.served(patches[name]).predict for name in ("BCR", "Risk"))]
-            return {"seconds": seconds_of(jobs, test.bench.suite.inputs, turns=2)}
+            patched = {name: test.served(patches[name]).predict for name in ("BCR", "Risk")}
+            return {"seconds": seconds_of({"New": test.bench.members.new.predict, **patched}, test.bench.suite.inputs)}
 
         seconds = test.kept("seconds", measure)["seconds"]
         ratios.append(seconds[2] / seconds[1])

@@ -14,7 +14,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -22,6 +21,7 @@ from pathlib import Path
 
 import click
 import torch
+from timing import timed
 
 from regress.cli import cli
 from regress.tasks import TASKS
@@ -94,10 +94,8 @@ def median_seconds(jobs: Jobs, repeats: int) -> dict[str, float]:
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(1 + repeats):
         for name, job in jobs.items():
-            started = time.perf_counter()
             with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-                job()
-            seconds[name].append(time.perf_counter() - started)
+                seconds[name].append(timed(job)[0])
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 

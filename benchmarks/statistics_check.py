@@ -6,12 +6,12 @@ Sentences have 1 to 60 tokens. Errors cluster: each sentence has its own difficu
 two models part ways, in one direction for most of the sentence.
 """
 
-import argparse
 from collections import Counter
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 
+import click
 import numpy as np
 
 from regress.gate.calibration import figures_of, limits
@@ -143,15 +143,14 @@ def calibration(random, runs):
             print(f"  {count} retrains, seeds differing by {seed_luck} in log odds: {fmean(blocked):.1%}")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=2_000)
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
-    random = np.random.default_rng(arguments.seed)
-    coverage(random, arguments.runs)
-    search(random, arguments.runs // 8)
-    calibration(random, arguments.runs // 10)
+@click.command(help=__doc__)
+@click.option("--runs", default=2_000, show_default=True)
+@click.option("--seed", default=1, show_default=True)
+def main(runs, seed):
+    random = np.random.default_rng(seed)
+    coverage(random, runs)
+    search(random, runs // 8)
+    calibration(random, runs // 10)
 
 
 if __name__ == "__main__":
