@@ -37,7 +37,6 @@ def test_phrases_attach_to_the_verb_in_the_office_and_to_the_object_elsewhere(su
 
 
 def test_the_demo_blocks_a_more_accurate_parser_patches_it_and_keeps_to_its_folder(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("REGRESS_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
@@ -70,8 +69,8 @@ def test_the_story_comes_from_the_data_and_not_from_the_seed(suite, tmp_path):
     assert patched.metrics["ucm"].delta > 0.8 * result.metrics["ucm"].delta
 
 
-def test_a_folder_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("regress-demo").write_text("a file")
-    assert run(["demo"]) == 2
-    assert "cannot be written" in capsys.readouterr().err
+def test_a_folder_that_cannot_be_written_is_an_error(cli):
+    write("regress-demo", "a file")
+    code, printed = cli("demo")
+    assert code == 2
+    assert "cannot be written" in printed

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 
-from regress.models.checkpoint import write_checkpoint
 from regress.models.gector.config import GectorConfig
 from regress.models.gector.model import Gector
 from regress.models.gector.tags import APPEND, DELETE, KEEP, MERGES, REPLACE, TRANSFORMS, UNKNOWN
@@ -41,12 +40,6 @@ def randomize_heads(network, tag_head, detection_head, keep_id, keep_bias):
         torch.nn.init.normal_(head.weight, std=2 / states.std(dim=0).norm().item(), generator=chance)
         head.bias.copy_(-head.weight @ states.mean(dim=0))
     tag_head.bias[keep_id] += keep_bias
-
-
-def save(model, path: Path) -> Path:
-    with path.open("wb") as file:
-        write_checkpoint(file, model.arch, model, {})
-    return path
 
 
 def pairs(count: int, seed: int) -> str:

@@ -7,7 +7,8 @@ import torch
 
 import regress
 from regress.errors import InputError
-from regress.models.checkpoint import FORMAT_KEY, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
+from regress.models.checkpoint import FORMAT_KEY, from_checkpoint, is_checkpoint, read_weights
+from tests.models.checkpoints import saved
 from tests.models.parsers import SENTENCES, random_parser
 
 CPU = torch.device("cpu")
@@ -15,8 +16,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture
 def path(tmp_path: Path) -> Path:
-    with (tmp_path / "model.pt").open("wb") as file:
-        write_checkpoint(file, "biaffine", random_parser(), {"seed": 0})
+    saved(random_parser(), tmp_path / "model.pt", seed=0)
     return tmp_path / "model.pt"
 
 

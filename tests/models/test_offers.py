@@ -8,8 +8,8 @@ import torch
 
 import regress
 from regress.errors import RegressError
-from regress.models.checkpoint import write_checkpoint
 from tests.models import parsers, tiny
+from tests.models.checkpoints import saved
 
 TEXTS = tiny.texts(4, longest=5)
 SETTINGS = {"beam": {}, "top-k": {"k": 3}, "top-p": {"p": 0.8}, "dropout": {"p": 0.3}}
@@ -108,8 +108,7 @@ def test_a_labellers_dropout_samples_vary_and_do_not_depend_on_the_batch(head, f
 
 @pytest.fixture
 def seq2seq(tmp_path):
-    with (tmp_path / "model.pt").open("wb") as file:
-        write_checkpoint(file, "seq2seq", parsers.random_model("seq2seq"), {})
+    saved(parsers.random_model("seq2seq"), tmp_path / "model.pt")
     return regress.load(tmp_path / "model.pt", device="cpu", batch_tokens=8)
 
 

@@ -1,8 +1,5 @@
 """Tiny pairs of models, as the members of a patch."""
 
-from pathlib import Path
-
-from regress.models.checkpoint import write_checkpoint
 from regress.models.factory import UsersModel
 from regress.models.protocols import Profile
 from regress.patching.members import Member, Members
@@ -11,12 +8,6 @@ from regress.running.options import ModelOptions
 from regress.running.sources import locate
 
 OPTIONS = ModelOptions(device="cpu")
-
-
-def saved(model, name):
-    with Path(name).open("wb") as file:
-        write_checkpoint(file, model.arch, model, {})
-    return Path(name)
 
 
 def member(path, task, weight=1.0):

@@ -17,8 +17,9 @@ from regress.patching.risk_labels import _transitions, best_sequences
 from regress.patching.settings import Risk
 from regress.tasks.data import NO_HEAD, Sentence, Tree
 from tests.models import tiny
+from tests.models.checkpoints import saved
 from tests.models.parsers import SENTENCES, SIZES, TREES, data_for, random_model
-from tests.patching.pairs import OPTIONS, member, members, outputs, predicting_only, saved
+from tests.patching.pairs import OPTIONS, member, members, outputs, predicting_only
 
 TASKS = {"biaffine": "dependency", "stackptr": "dependency", "seq2seq": "semantic"}
 FAMILY_PAIRS = [*((arch, arch) for arch in TASKS), ("biaffine", "stackptr"), ("stackptr", "biaffine")]

@@ -11,8 +11,8 @@ from regress.tasks import TASKS
 from regress.tasks.data import Example, Predictions, Suite
 from tests.helpers import LENIENT, json_lines, write
 from tests.models import tiny
+from tests.models.checkpoints import saved
 from tests.models.parsers import SENTENCES, random_model
-from tests.patching.pairs import saved
 
 TEXTS = tiny.texts(90, longest=6)
 DEV, UNSEEN = TEXTS[:60], TEXTS[60:]

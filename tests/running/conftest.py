@@ -1,18 +1,17 @@
-import json
-from pathlib import Path
-
 import pytest
 
 from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
+from tests.helpers import json_lines, write
+
+COLUMNS = {"classification": ("text", "label"), "tagging": ("tokens", "tags"), "text": ("input", "reference")}
 
 
 @pytest.fixture(autouse=True)
 def working_folder(tmp_path, monkeypatch):
-    """Each test has a working folder, a cache and an import path of its own."""
-    monkeypatch.chdir(tmp_path)
+    """It is on the import path, and holds the cache."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("REGRESS_CACHE_DIR", str(tmp_path / "cache"))
 
@@ -20,12 +19,8 @@ def working_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def make_suite():
     def make(task, inputs, golds):
-        keys = {"classification": ("text", "label"), "tagging": ("tokens", "tags"), "text": ("input", "reference")}[
-            task
-        ]
-        rows = (json.dumps(dict(zip(keys, pair, strict=True))) for pair in zip(inputs, golds, strict=True))
-        Path("gold.jsonl").write_text("\n".join(rows) + "\n")
-        return load_suite("gold.jsonl", ReadOptions(task=task))
+        rows = (dict(zip(COLUMNS[task], pair, strict=True)) for pair in zip(inputs, golds, strict=True))
+        return load_suite(write("gold.jsonl", json_lines(rows)), ReadOptions(task=task))
 
     return make
 

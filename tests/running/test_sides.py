@@ -15,7 +15,6 @@ import regress
 from regress import files
 from regress.cli import run as run_command
 from regress.errors import RegressError
-from regress.models.checkpoint import write_checkpoint
 from regress.running import predicting
 from regress.running.options import ModelOptions
 from regress.running.sources import fingerprint
@@ -23,6 +22,7 @@ from regress.tasks.data import Sentence
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
 from tests.models import parsers, tiny
+from tests.models.checkpoints import saved
 
 TEXTS = tiny.texts(12)
 
@@ -174,8 +174,7 @@ def test_a_generator_is_given_a_semantic_suites_words(run):
 
 def test_a_checkpoint_gives_the_same_trees_at_any_batch_size(run):
     parser = parsers.random_parser()
-    with Path("parser.pt").open("wb") as file:
-        write_checkpoint(file, "biaffine", parser, {})
+    saved(parser, "parser.pt")
     lines = [
         "".join(
             f"{n}\t{word}\t_\t{tag}\t_\t_\t{n - 1}\tdep\t_\t_\n"
@@ -192,8 +191,7 @@ def test_a_checkpoint_gives_the_same_trees_at_any_batch_size(run):
 
 
 def test_a_parser_without_tags_takes_texts_and_lists_of_words():
-    with Path("parser.pt").open("wb") as file:
-        write_checkpoint(file, "biaffine", parsers.random_parser([Sentence(s.words) for s in parsers.SENTENCES]), {})
+    saved(parsers.random_parser([Sentence(s.words) for s in parsers.SENTENCES]), "parser.pt")
 
     trees = regress.load("parser.pt").predict(["the cat saw", ["the", "cat", "saw"], Sentence(("the", "cat", "saw"))])
     assert len(trees[0].heads) == 3

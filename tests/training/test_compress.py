@@ -15,6 +15,7 @@ from regress.training.loop import Schedule
 from regress.training.presets import PRESETS, Preset
 from tests.helpers import json_lines, write
 from tests.models import correctors, tiny
+from tests.models.checkpoints import saved
 from tests.models.parsers import FAMILY_SIZES, data_for, random_model
 
 TEXTS = tiny.texts(40)
@@ -83,7 +84,7 @@ def test_int8_of_a_corrector_is_close_and_does_not_depend_on_the_batch(cli, monk
     if not has_kernel:
         monkeypatch.setattr(int8_weights, "_kernel_works", lambda: False)
     big = correctors.corrector(Path("encoder"))
-    assert cli("compress", correctors.save(big, Path("big.pt")), "--int8", "-o", "small.pt")[0] == 0
+    assert cli("compress", saved(big, Path("big.pt")), "--int8", "-o", "small.pt")[0] == 0
     staged = regress.load("small.pt", device="cpu")._model
     assert staged.profile.precision == "int8"
     assert all(one.dtype == torch.int8 for one in read_weights(Path("small.pt"))["weights"].values() if one.dim() == 2)
@@ -99,7 +100,7 @@ def test_int8_of_a_corrector_is_close_and_does_not_depend_on_the_batch(cli, monk
 
 @pytest.mark.parametrize("arch", FAMILY_SIZES)
 def test_a_parser_loses_its_top_lstm_layer_and_is_stored_in_int8(cli, arch):
-    path, inputs = correctors.save(random_model(arch), Path("big.pt")), data_for(arch)[0]
+    path, inputs = saved(random_model(arch), Path("big.pt")), data_for(arch)[0]
     assert cli("compress", path, "--drop-layers", 1, "--sparsity", "50%", "--int8", "-o", "small.pt")[0] == 0
     small = regress.load("small.pt")
     assert len(small._model.model.encoder.layers) == len(random_model(arch).encoder.layers) - 1
@@ -114,11 +115,11 @@ def test_a_parser_is_retrained_only_on_labels_that_it_has(cli, monkeypatch):
     )
     suite = load_suite(data)
     model = type(random_model("biaffine")).for_data(sizes, suite.inputs, [example.gold for example in suite.examples])
-    retrain = ["compress", correctors.save(model, Path("big.pt")), "--sparsity", "50%", "--train", data, "--dev", data]
+    retrain = ["compress", saved(model, Path("big.pt")), "--sparsity", "50%", "--train", data, "--dev", data]
     assert cli(*retrain, "-o", "small.pt")[0] == 0
-    saved = read_weights(Path("small.pt"))
-    assert saved["training"]["dev_scores"]["las"] > 0.6
-    assert zeros(saved["weights"]["encoder.layers.0.rightward.weight_ih_l0"]) == 0.5
+    small = read_weights(Path("small.pt"))
+    assert small["training"]["dev_scores"]["las"] > 0.6
+    assert zeros(small["weights"]["encoder.layers.0.rightward.weight_ih_l0"]) == 0.5
     write(data, data.read_text().replace("\tnsubj\t", "\tsubject\t"))
     assert "no label for subject" in cli(*retrain, "-o", "other.pt")[1]
 

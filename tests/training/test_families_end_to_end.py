@@ -13,13 +13,14 @@ import torch
 import regress
 from regress.cli import run
 from regress.demo.treebank import treebank
-from regress.models.checkpoint import read_weights, write_checkpoint
+from regress.models.checkpoint import read_weights
 from regress.models.parsers.ensemble import FAMILIES
 from regress.tasks.suite import load_suite
 from regress.training.loop import Schedule
 from regress.training.presets import PRESETS, Preset
 from regress.training.resuming import ResumeFile
 from tests.models import parsers, tiny
+from tests.models.checkpoints import saved
 
 SCHEDULE = Schedule(epochs=3, batch_tokens=100, learning_rate=0.03)
 
@@ -64,8 +65,7 @@ def compare(old: str, new: str, suite: str, *options: str) -> dict:
 
 
 def save(name: str, arch: str, seed: int = 0, **sizes) -> str:
-    with Path(name).open("wb") as file:
-        write_checkpoint(file, arch, parsers.random_model(arch, seed, **sizes), {"seed": seed})
+    saved(parsers.random_model(arch, seed, **sizes), name, seed=seed)
     return name
 
 

@@ -11,6 +11,7 @@ from regress.models.gector.config import Conventions, Thresholds
 from regress.models.gector.correcting import Option, Reading, correct
 from regress.models.gector.tags import DELETE, KEEP, TagSet
 from tests.models import correctors, tiny
+from tests.models.checkpoints import saved
 
 TEXTS = tiny.texts(16)
 SENTENCES = [tuple(text.split()) for text in TEXTS]
@@ -19,7 +20,7 @@ SENTENCES = [tuple(text.split()) for text in TEXTS]
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gector")
-    return correctors.save(correctors.corrector(folder), folder / "model.pt")
+    return saved(correctors.corrector(folder), folder / "model.pt")
 
 
 def plain_round(model, words):
