@@ -7,7 +7,6 @@ import cProfile
 import pstats
 import random
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -70,7 +69,7 @@ def measure(path: str, suite: Suite, device: str, repeats: int) -> Callable[[], 
 @click.option("--profile", is_flag=True, help="Also show where each model's slowest job spends its time.")
 def main(models: tuple[str, ...], suite_path: str, sample: int, repeats: int, device: str, profile: bool) -> None:
     suite = load_suite(suite_path)
-    suite = replace(suite, examples=random.Random(0).sample(suite.examples, min(sample, len(suite.examples))))
+    suite = suite.with_examples(random.Random(0).sample(suite.examples, min(sample, len(suite.examples))))
     print("| Model | Job | Inputs a second | Distinct candidates | One is right |\n|---|---|---|---|---|")
     for path in models:
         slowest = measure(path, suite, device, repeats)

@@ -7,6 +7,7 @@ way, so the examples are distinct, and their lengths, labels and errors stay rea
 import random
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -92,7 +93,7 @@ def write_case(name: str, data: Path, copies: int, folder: Path) -> list[Path]:
         path = folder / file_name
         text = text.rstrip("\n") + ("\n" if path.suffix in (".txt", ".tsv") else "\n\n")
         bounds = [0, *(bound for match in re.finditer(_WORDS[path.suffix], text) for bound in match.span(1)), None]
-        pieces = [_ID.sub(rf"\g<0>{_COPY}-", text[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)]
+        pieces = [_ID.sub(rf"\g<0>{_COPY}-", text[start:end]) for start, end in pairwise(bounds)]
         words = "\0".join(pieces[1::2])
         with path.open("w", encoding="utf-8") as file:
             file.write(case.header if path.stem == "gold" else "")

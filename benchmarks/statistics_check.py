@@ -21,7 +21,7 @@ from regress.gate.search import find_slices
 from regress.gate.slices import Slicer
 from regress.gate.statistics import Resampler
 from regress.tasks import TASKS
-from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.data import Example, Predictions
 from regress.tasks.options import ReadOptions
 from regress.tasks.scoring import Judgement, Tally, Units, f_score
 
@@ -93,7 +93,7 @@ class TaggingSuite:
             meta = {name: str(random.integers(values)) for name, values in (("domain", 10), ("user", 25), ("year", 3))}
             tags = tuple(f"T{min(label, 20)}" for label in random.geometric(0.15, size))
             rows.append(Example(str(index), ("word",) * size, tags, meta))
-        self.suite = Suite("tagging", rows, Path(), "")
+        self.suite = TASKS["tagging"].suite(rows, Path())
         self.scorer = TASKS["tagging"].scorer(self.suite, ReadOptions())
         self.slicer = Slicer(self.suite, self.scorer)
         self.planted = np.array([row.meta["domain"] == "0" for row in rows])

@@ -120,7 +120,7 @@ def _renamed_label(
     units = scorer.units[scorer.labelled_metric]
     if not units.labels:
         return None
-    labels, coded = units.coded_labels
+    labels, coded = units.labels
     never_right = np.bincount(coded[judgement.correct[scorer.labelled_metric]], minlength=len(labels)) == 0
     in_gold = {part for label in labels for part in scorer.label_parts(label)}
     sizes: Counter[str] = Counter()

@@ -1,6 +1,5 @@
 """Where two models agree and differ. The only place that counts flips."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regress.gate.result import Pattern
+from regress.gate.patterns import Patterns
 from regress.tasks.data import Predictions, Suite
-from regress.tasks.scoring import Bools, Ints, Judgement, Scorer, Tally
+from regress.tasks.scoring import Bools, Codes, Ints, Judgement, Scorer, Tally
+
+_UNITS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,6 @@ class Flips:
         self.old_predictions, self.new_predictions = old, new
         self.old, self.new = judgements or (scorer.judge(old.outputs), scorer.judge(new.outputs))
         self.everything = Selection(np.arange(len(suite.examples)))
-        # For each example, the parts that new makes, old did not, and gold does not have.
-        self.spurious: list[Sequence[Any]] | None = None
-        if self.old.extras is not None and self.new.extras is not None:
-            pairs = zip(self.old.extras, self.new.extras, strict=True)
-            self.spurious = [new_extras and scorer.spurious(old_extras, new_extras) for old_extras, new_extras in pairs]
         self._counts: dict[str, Counts] = {}
 
     def negative(self, metric: str) -> Bools:
@@ -67,22 +63,43 @@ class Flips:
     def counts(self, metric: str, selection: Selection | None = None) -> Counts:
         if selection and selection.parts is not None and self.scorer.units[metric].level == "part":
             assert selection.first_parts is not None
-            flags = (flags[selection.parts] for flags in self._unit_flags(metric))
+            flags = self._unit_flags(metric, selection.parts)
             columns = (np.add.reduceat(column, selection.first_parts, dtype=np.int64) for column in flags)
             return Counts(np.diff(selection.first_parts, append=len(selection.parts)), *columns)
         if metric not in self._counts:
             self._counts[metric] = self._count(metric)
         return self._counts[metric].rows(selection.examples) if selection else self._counts[metric]
 
-    def _unit_flags(self, metric: str) -> tuple[Bools, Bools, Bools]:
-        return self.old.correct[metric], self.negative(metric), self.positive(metric)
+    def net(self, metric: str, members: Ints, of_units: bool) -> Ints:
+        """Positive less negative flips, for each of these examples or units."""
+        if of_units:
+            return (self.new.correct[metric].astype(np.int8) - self.old.correct[metric])[members]
+        counts = self.counts(metric)
+        return counts.positive[members] - counts.negative[members]
+
+    def _unit_flags(self, metric: str, units: Ints | slice = slice(None)) -> tuple[Bools, Bools, Bools]:
+        """Whether old is right on each of these units, and whether it is a negative flip or a positive one."""
+        old, new = self.old.correct[metric][units], self.new.correct[metric][units]
+        return old, old & ~new, new & ~old
+
+    def spurious(self, index: int) -> list[Any]:
+        """The example's parts that new makes, old did not, and gold does not have."""
+        assert self.old.extras is not None and self.new.extras is not None
+        return self.scorer.spurious(self.old.extras[index], self.new.extras[index])
+
+    @cached_property
+    def _spurious_counts(self) -> Ints | None:
+        if self.old.extras is None or self.new.extras is None:
+            return None
+        pairs = zip(self.old.extras, self.new.extras, strict=True)
+        return np.fromiter((len(new and self.scorer.spurious(old, new)) for old, new in pairs), np.int64)
 
     def _count(self, metric: str) -> Counts:
         units = self.scorer.units[metric]
         counts = Counts(units.sizes, *map(units.per_example, self._unit_flags(metric)))
         if units.level == "whole":
             return counts._replace(old_invalid=self.old.invalid * 1, new_invalid=self.new.invalid * 1)
-        return counts._replace(spurious=None if self.spurious is None else np.array(list(map(len, self.spurious))))
+        return counts._replace(spurious=self._spurious_counts)
 
     def worsened(self) -> Bools:
         """For each example, whether it has a negative flip, a spurious part or a newly invalid output."""
@@ -99,41 +116,37 @@ class Flips:
         }
         tallies = {name: _mixed(waived, self.old.tallies[name], tally) for name, tally in self.new.tallies.items()}
         invalid = self.new.invalid & (self.old.invalid | ~waived)
-        extras = self.new.extras and [
-            () if skip else parts for skip, parts in zip(waived, self.new.extras, strict=True)
-        ]
-        forgiven = Judgement(correct, invalid, tallies, extras)
-        return Flips(self.suite, self.scorer, self.old_predictions, self.new_predictions, (self.old, forgiven))
+        judgements = self.old, Judgement(correct, invalid, tallies)
+        forgiven = Flips(self.suite, self.scorer, self.old_predictions, self.new_predictions, judgements)
+        if self._spurious_counts is not None:
+            forgiven._spurious_counts = self._spurious_counts * ~waived
+        return forgiven
 
     def repairs(self, patched: "Flips") -> "Flips":
         """A comparison whose positive flips are this one's negative flips that `patched`'s new side gets right."""
         unflipped = Judgement({metric: ~self.negative(metric) for metric in self.scorer.units}, self.new.invalid)
         return Flips(self.suite, self.scorer, self.new_predictions, patched.new_predictions, (unflipped, patched.new))
 
-    @cached_property
-    def patterns_by_example(self) -> dict[int, list[tuple[str, str]]]:
-        """Gold's label and the new model's answer, at each negative flip of the task's labelled metric."""
-        patterns: dict[int, list[tuple[str, str]]] = {}
-        flipped = self.negative(self.scorer.labelled_metric)
-        for index, label, answer in self.answers_at(flipped, self.new_predictions.outputs):
-            patterns.setdefault(index, []).append((label, answer))
-        return patterns
-
     def answers_at(self, chosen: Bools, outputs: Sequence[Any]) -> Iterator[tuple[int, str, str]]:
         """For each chosen unit of the labelled metric: its example, gold's label and what the output has there."""
         units, numbers = self.scorer.units[self.scorer.labelled_metric], np.flatnonzero(chosen)
-        ends = np.cumsum(units.sizes)
-        owners = np.searchsorted(ends, numbers, side="right")
-        places = numbers - (ends - units.sizes)[owners]
         answers, answered = [], None
-        for unit, owner, place in zip(numbers.tolist(), owners.tolist(), places.tolist(), strict=True):
-            if owner != answered:
-                answers, answered = self.scorer.answers(owner, outputs[owner]), owner
-            yield owner, units.labels[unit] if units.labels else "the reference", answers[place]
+        for batch in np.array_split(numbers, len(numbers) // _UNITS_AT_ONCE + 1):
+            owners = units.owners(batch)
+            places = (batch - units.bounds[owners]).tolist()
+            labels = units.labels.at(batch) if units.labels else ["the reference"] * len(batch)
+            for owner, place, label in zip(owners.tolist(), places, labels, strict=True):
+                if owner != answered:
+                    answers, answered = self.scorer.answers(owner, outputs[owner]), owner
+                yield owner, label, answers[place]
 
-    def patterns(self, most: int) -> list[Pattern]:
-        counts = Counter(pattern for patterns in self.patterns_by_example.values() for pattern in patterns)
-        return [Pattern(self.scorer.labelled_metric, *pattern, flips) for pattern, flips in counts.most_common(most)]
+    @cached_property
+    def patterns(self) -> Patterns:
+        metric = self.scorer.labelled_metric
+        flipped = self.negative(metric)
+        kinds: Codes[tuple[str, str]] = Codes()
+        codes = kinds.of((label, answer) for _, label, answer in self.answers_at(flipped, self.new_predictions.outputs))
+        return Patterns(metric, list(kinds), codes, self.scorer.units[metric].owners(np.flatnonzero(flipped)))
 
 
 def _mixed(take_old: Bools, old: Tally, new: Tally) -> Tally:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ class Run:
 
     def broken(self, metric: str) -> list[str]:
         """The ids of the examples with a negative flip in this metric."""
-        return [self.flips.suite.examples[index].id for index in np.flatnonzero(self.flips.counts(metric).negative)]
+        return list(compress(self.flips.suite.examples.column("id"), self.flips.counts(metric).negative))
 
 
 class Gate:
@@ -110,7 +111,7 @@ class Gate:
             cost=cost,
             rules=outcomes,
             slices=find_slices(flips, self._slicer, self._resampler_for(CONFIDENCE)),
-            patterns=flips.patterns(_MAX_PATTERNS),
+            patterns=flips.patterns.commonest(_MAX_PATTERNS),
             waived=waived,
             conventions=self._scorer.conventions,
             old=old,

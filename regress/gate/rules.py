@@ -15,7 +15,7 @@ from regress.gate.result import Checks, ChecksRecord, Rule, Severity
 from regress.gate.slices import LABEL, EmptySliceError, Slicer
 from regress.tasks.data import Suite
 from regress.tasks.identity import canonical
-from regress.tasks.metadata import MUST_PASS, field_name, values_of
+from regress.tasks.metadata import MUST_PASS, field_name
 from regress.tasks.scoring import Scorer
 from regress.yaml_files import YamlFile
 
@@ -93,7 +93,7 @@ def resolve(content: Checks, file: YamlFile, suite: Suite, scorer: Scorer, slice
             raise file.error(f"$.rules[{number}].{key}", problem, remedy) from None
         except EmptySliceError as error:
             raise file.error(f"$.rules[{number}].{'slice' if rule.slice else 'each'}", *error.args) from None
-    if any(MUST_PASS in values_of(example.meta, "tag") for example in suite.examples):
+    if slicer.has_tag(MUST_PASS):
         metric = f"{list(scorer.units)[-1]}.new_wrong"
         rule = Rule(name="must-pass examples", metric=metric, slice={"tag": MUST_PASS}, max="0")
         checks += _checks_of(rule, len(content.rules), scorer, slicer)

@@ -1,8 +1,9 @@
 """Parts of a suite: by gold's label, by length, and by any metadata."""
 
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -11,9 +12,9 @@ import numpy as np
 from regress.errors import quote, suggest
 from regress.gate.flips import Selection
 from regress.tasks import TASKS
-from regress.tasks.data import Suite
-from regress.tasks.metadata import values_of
-from regress.tasks.scoring import Ints, Scorer
+from regress.tasks.data import Metadata, Suite
+from regress.tasks.packed import Packed
+from regress.tasks.scoring import Codes, Ints, Scorer
 
 LABEL, LENGTH = "label", "length"
 _LENGTH_BOUNDS = (5, 10, 20, 40, 80, 160)
@@ -27,65 +28,68 @@ class EmptySliceError(Exception):
 
 @dataclass(frozen=True)
 class Field:
-    """All slices of one field, end to end: those of `values[i]` are `selection.examples[bounds[i]:bounds[i + 1]]`."""
+    """All slices of one field, end to end: that of `values[i]` has `members[bounds[i]:bounds[i + 1]]`."""
 
-    values: list[str]
-    selection: Selection
+    values: Sequence[str]
+    members: Ints  # examples or, where the field narrows parts, units; in order within each slice
     bounds: Ints
+
+    @classmethod
+    def of(cls, slices: Mapping[str, Ints]) -> "Field":
+        members = np.concatenate(list(slices.values()), dtype=np.int32)
+        return cls(list(slices), members, np.cumsum([0, *map(len, slices.values())]))
 
     @cached_property
     def index_of(self) -> dict[str, int]:
         return {value: index for index, value in enumerate(self.values)}
 
-    def rows(self, index: int) -> slice:
-        return slice(self.bounds[index], self.bounds[index + 1])
+    def members_of(self, index: int) -> Ints:
+        return self.members[self.bounds[index] : self.bounds[index + 1]]
 
 
 class Slicer:
     def __init__(self, suite: Suite, scorer: Scorer) -> None:
         self._suite, self._scorer = suite, scorer
         self._units = scorer.units[scorer.labelled_metric]
-        self._fields: dict[str, Field] = {}
-        self._metadata: dict[str, list[int]] = defaultdict(list)  # field -> the examples that have it
-        for index, example in enumerate(suite.examples):
-            for name in example.meta:
-                self._metadata[name].append(index)
+        self._metadata = _metadata_fields(suite.examples.column("meta"))
         self.names = list(dict.fromkeys([*([LABEL] if self._units.labels else []), LENGTH, *self._metadata]))
 
-    def is_searched(self, name: str, least: int) -> bool:
-        """A field that very few examples have can show nothing."""
-        return name not in self._metadata or name == "tag" or len(self._metadata[name]) >= least
+    def has_tag(self, tag: str) -> bool:
+        return "tag" in self._metadata and tag in self._metadata["tag"].values
+
+    def is_searched(self, name: str) -> bool:
+        """A field that only one example has can show nothing."""
+        return name not in self._metadata or name == "tag" or bool(np.ptp(self._metadata[name].members))
 
     def narrows_parts(self, name: str) -> bool:
         """Whether a slice of this field keeps only some parts of its examples."""
         return name == LABEL and name not in self._metadata and self._units.level == "part"
 
     def field(self, name: str) -> Field:
-        if name not in self._fields:
-            if name not in self._metadata and name not in self.names:
-                raise EmptySliceError(f"no example has a `{name}` to slice by.", suggest(name, self.names))
-            members = self._members(name)
-            groups = [np.asarray(group, np.int64) for group in members.values()]
-            bounds = np.cumsum([0, *map(len, groups)])
-            selection = Selection(np.concatenate(groups))
-            if self.narrows_parts(name):
-                selection = self._by_example(selection.examples, bounds[:-1])
-                assert selection.first_parts is not None
-                bounds = np.searchsorted(selection.first_parts, bounds)
-            self._fields[name] = Field(list(members), selection, bounds)
-        return self._fields[name]
+        if name in self._metadata:
+            return self._metadata[name]
+        if name not in self.names:
+            raise EmptySliceError(f"no example has a `{name}` to slice by.", suggest(name, self.names))
+        return self._by_label if name == LABEL else self._by_length
+
+    def examples_of(self, name: str, members: Ints) -> Ints:
+        """The example that each of a field's members is, or is in."""
+        return self._units.owners(members) if self.narrows_parts(name) else members
+
+    def slice(self, name: str, index: int) -> Selection:
+        """Of the field's value with this index."""
+        members = self.field(name).members_of(index)
+        return self._by_example(members) if self.narrows_parts(name) else Selection(members)
 
     def select(self, conditions: Mapping[str, Sequence[str]]) -> Selection:
         """The examples that have one of the listed values in every field."""
-        having = [
-            np.unique(np.concatenate([self._having(name, value) for value in values]))
-            for name, values in conditions.items()
-        ]
-        chosen = reduce(np.intersect1d, having)
-        if LABEL not in conditions or not self.narrows_parts(LABEL):
-            return Selection(chosen)
-        parts = np.unique(np.concatenate([self._labelled[value] for value in conditions[LABEL]]))
-        return self._by_example(parts[np.isin(self._owners[parts], chosen)], np.zeros(0, np.int64))
+        having = {name: _union([self._having(name, value) for value in values]) for name, values in conditions.items()}
+        parts = having.pop(LABEL) if LABEL in having and self.narrows_parts(LABEL) else None
+        if parts is None:
+            return Selection(reduce(_common, having.values()))
+        for examples in having.values():
+            parts = parts[np.isin(self._units.owners(parts), examples)]
+        return self._by_example(parts)
 
     def _having(self, name: str, value: str) -> Ints:
         if name == LENGTH and name not in self._metadata:
@@ -96,44 +100,61 @@ class Slicer:
         field = self.field(name)
         if value not in field.index_of:
             raise EmptySliceError(f"no example has the {name} {quote(value)}.", suggest(value, field.values))
-        return field.selection.examples[field.rows(field.index_of[value])]
-
-    def _members(self, name: str) -> Mapping[str, Sequence[int] | Ints]:
-        """For each value, its examples or, for labels, its units."""
-        if name in self._metadata:
-            members, examples = defaultdict(list), self._suite.examples
-            for index in self._metadata[name]:
-                for value in values_of(examples[index].meta, name):
-                    members[value].append(index)
-            return members
-        if name == LABEL:
-            return self._labelled
-        buckets = np.searchsorted(_LENGTH_BOUNDS, self._lengths)
-        found = {value: np.flatnonzero(buckets == bucket) for bucket, value in enumerate(_LENGTH_NAMES)}
-        return {value: examples for value, examples in found.items() if len(examples)}
+        return field.members_of(field.index_of[value])
 
     @cached_property
     def _lengths(self) -> Ints:
-        words = TASKS[self._suite.task].words
-        return np.array([max(len(words(example)), 1) for example in self._suite.examples])
+        words = map(TASKS[self._suite.task].words, self._suite.examples.column("input"))
+        return np.fromiter(map(len, words), np.int32).clip(min=1)
 
     @cached_property
-    def _owners(self) -> Ints:
-        return np.repeat(np.arange(len(self._units.sizes)), self._units.sizes)
+    def _by_length(self) -> Field:
+        buckets = np.searchsorted(_LENGTH_BOUNDS, self._lengths)
+        found = {value: np.flatnonzero(buckets == bucket) for bucket, value in enumerate(_LENGTH_NAMES)}
+        return Field.of({value: examples for value, examples in found.items() if len(examples)})
 
     @cached_property
-    def _labelled(self) -> dict[str, Ints]:
-        labels, coded = self._units.coded_labels
-        groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded))[:-1])
+    def _by_label(self) -> Field:
+        assert self._units.labels is not None
+        names, codes = self._units.labels
+        groups = np.split(np.argsort(codes, kind="stable").astype(np.int32), np.cumsum(np.bincount(codes))[:-1])
         pieces = defaultdict(list)
-        for label, units in zip(labels, groups, strict=True):
+        for label, units in zip(names, groups, strict=True):
             for part in set(self._scorer.label_parts(label)):
                 pieces[part].append(units)
-        return {label: np.sort(np.concatenate(pieces[label])) for label in sorted(pieces)}
+        return Field.of({label: _union(pieces[label]) for label in sorted(pieces)})
 
-    def _by_example(self, parts: Ints, breaks: Ints) -> Selection:
-        """Group runs of parts that belong to one example, also starting a group at each of `breaks`."""
-        owners = self._owners[parts]
-        starts = np.diff(owners, prepend=-1) != 0
-        starts[breaks] = True
-        return Selection(owners[starts], parts, np.flatnonzero(starts))
+    def _by_example(self, parts: Ints) -> Selection:
+        owners = self._units.owners(parts)
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        return Selection(owners[starts], parts, starts)
+
+
+def _union(ordered: Sequence[Ints]) -> Ints:
+    return ordered[0] if len(ordered) == 1 else np.unique(np.concatenate(ordered))
+
+
+def _common(first: Ints, second: Ints) -> Ints:
+    """Of two ordered arrays, in a time that depends on the shorter."""
+    shorter, longer = sorted((first, second), key=len)
+    return shorter[longer.take(np.searchsorted(longer, shorter), mode="clip") == shorter] if len(shorter) else shorter
+
+
+def _metadata_fields(metadata: Iterable[Metadata]) -> dict[str, Field]:
+    # For each field: its values' codes, and an example and a code for each time that it has a value.
+    found: dict[str, tuple[Codes[str], array[int], array[int]]] = defaultdict(lambda: (Codes(), array("i"), array("i")))
+    for index, meta in enumerate(metadata):
+        for name, values in meta.items():
+            code_of, examples, codes = found[name]
+            for value in (values,) if isinstance(values, str) else values:
+                examples.append(index)
+                codes.append(code_of[value])
+    return {
+        name: Field(
+            Packed(str, code_of),
+            np.take(examples, np.argsort(codes, kind="stable")),
+            np.cumsum([0, *np.bincount(codes).tolist()]),
+        )
+        for name, (code_of, examples, codes) in found.items()
+        if codes
+    }

@@ -66,11 +66,10 @@ def _with_waivers(path: Path, text: str, added: list[Waiver]) -> str:
 
 def new_waiver(flips: Flips, example_id: str, reason: str, owner: str, expires: date) -> Waiver:
     """A waiver for the new model's present output on that example."""
-    ids = [example.id for example in flips.suite.examples]
-    if example_id not in ids:
+    if (index := flips.suite.places_of([example_id]).get(example_id)) is None:
+        ids = flips.suite.examples.column("id")
         raise RegressError(f"The run has no example `{example_id}`. {suggest(example_id, ids[:20_000])}")
-    index = ids.index(example_id)
-    flip = ", ".join(map(pattern_text, flips.patterns_by_example.get(index, [])))
+    flip = ", ".join(map(pattern_text, flips.patterns.in_example(index)))
     fingerprint = output_fingerprint(flips, index)
     waiver = Waiver(example=example_id, output=fingerprint, flip=flip, reason=reason, owner=owner, expires=expires)
     [outcome], _ = apply_waivers([waiver], flips, datetime.now(UTC).date())
@@ -93,7 +92,7 @@ def output_fingerprint(flips: Flips, index: int) -> str:
 
 def apply_waivers(waivers: Sequence[Waiver], flips: Flips, today: date) -> tuple[list[WaiverOutcome], Bools]:
     """What became of each waiver, and for each example whether it is waived."""
-    index_of = {example.id: index for index, example in enumerate(flips.suite.examples)}
+    index_of = flips.suite.places_of(waiver.example for waiver in waivers)
     worsened = flips.worsened()
     outcomes, waived = [], np.zeros_like(worsened)
     for waiver in waivers:

@@ -1,7 +1,6 @@
 """The data that a patch is tuned on. It must not be what the patch is judged on."""
 
 import random
-from dataclasses import replace
 
 from regress.errors import InputError
 from regress.tasks.data import Suite
@@ -27,4 +26,4 @@ def usable_dev(dev: Suite, suite: Suite | None) -> tuple[Suite, int, list[str]]:
     if len(examples) > MOST_EXAMPLES:
         notices.append(f"It was tuned on {MOST_EXAMPLES:,} of the {len(examples):,} dev examples, drawn at random.")
         examples = random.Random(0).sample(examples, MOST_EXAMPLES)
-    return replace(dev, examples=examples, excluded={}), overlap, notices
+    return dev.with_examples(examples), overlap, notices

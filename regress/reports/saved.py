@@ -2,6 +2,7 @@
 
 import hashlib
 from itertools import repeat
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -16,13 +17,13 @@ from regress.gate.ranking import RankedRuns, Ranking
 from regress.gate.result import FORMAT, Result
 from regress.gate.slices import Slicer
 from regress.tasks import TASKS
-from regress.tasks.data import Predictions, Suite
+from regress.tasks.data import Examples, Predictions, Suite
 from regress.tasks.options import ReadOptions
+from regress.tasks.packed import Columns, Packed, batched
 
 RESULT_FILE, RUN_FILE = "result.json", "run.jsonl"
 CANDIDATES_FOLDER, PATCHED_FOLDER = "candidates", "patched"
 _COMPARE_AGAIN = "Run `regress compare` again."
-_ROWS_AT_ONCE = 5_000
 
 ExampleType = TypeVar("ExampleType")
 Output = TypeVar("Output")
@@ -43,13 +44,11 @@ def write_examples(flips: Flips, path: Path) -> str:
     old, new = flips.old_predictions, flips.new_predictions
     broken, fixed = (_flipped_metrics(flips, direction) for direction in ("negative", "positive"))
     confidences = (side.confidences or repeat(None) for side in (old, new))
-    rows: list[Row[Any, Any]] = list(
-        map(Row, flips.suite.examples, old.outputs, new.outputs, broken, fixed, *confidences)
-    )
+    rows = map(Row, flips.suite.examples, old.outputs, new.outputs, broken, fixed, *confidences)
     state, encoder = hashlib.sha256(), msgspec.json.Encoder()
     with atomic_writer(path) as file:
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            lines = encoder.encode_lines(rows[start : start + _ROWS_AT_ONCE])
+        for batch in batched(rows):
+            lines = encoder.encode_lines(batch)
             state.update(lines)
             file.write(lines)
     return f"sha256:{state.hexdigest()}"
@@ -114,12 +113,19 @@ def _with_examples(result: Result, folder: Path) -> Run:
         raise InputError(rows_path, f"this is not the file that was written with {RESULT_FILE}.", _COMPARE_AGAIN)
     task = TASKS[result.task]
     decode = msgspec.json.Decoder(Row[task.example_type, task.output_type]).decode  # type: ignore[name-defined]
+    examples: Examples = Columns(task.example_type)
+    kinds = {"old": task.output_type, "new": task.output_type} | dict.fromkeys(
+        ("old_confidence", "new_confidence"), float | None
+    )
+    sides: dict[str, Packed[Any]] = {name: Packed(kind) for name, kind in kinds.items()}
     with reading(rows_path), rows_path.open("rb") as file:
-        rows = list(map(decode, file))
+        for rows in batched(map(decode, file)):
+            examples.extend(row.example for row in rows)
+            for name, column in sides.items():
+                column.extend(map(attrgetter(name), rows))
     record = result.suite
-    suite = Suite(result.task, [row.example for row in rows], Path(record.name), record.hash, record.frozen)
-    old = Predictions.of([row.old for row in rows], [row.old_confidence for row in rows])
-    new = Predictions.of([row.new for row in rows], [row.new_confidence for row in rows])
+    suite = Suite(result.task, examples, Path(record.name), record.hash, record.frozen)
+    old, new = (Predictions.of(sides[name], sides[f"{name}_confidence"]) for name in ("old", "new"))
     scorer = task.scorer(suite, ReadOptions(punctuation=record.punctuation))
     patched = [_with_examples(one, folder / PATCHED_FOLDER) for one in result.with_patched[1:]]
     return Run(result, Flips(suite, scorer, old, new), Slicer(suite, scorer), *patched)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from regress.errors import InputError
+from regress.errors import InputError, first_few
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
+from regress.tasks.packed import Packed, batched
 
 
 @dataclass
@@ -27,7 +28,7 @@ def reconcile(sides: Sequence[Side], suite: Suite) -> None:
     models = [side for side in sides if side.labels]
     if not models:
         return
-    gold = _names((example.gold for example in suite.examples), suite)
+    gold = _names(suite.examples.column("gold"), suite)
     orders = {side.labels for side in models}
     for side in models:
         own_labels = side.labels
@@ -48,7 +49,7 @@ def reconcile(sides: Sequence[Side], suite: Suite) -> None:
 
 def _names(outputs: Iterable[object], suite: Suite) -> set[str]:
     labels_of = TASKS[suite.task].labels_of
-    return {label for output in set(outputs) for label in labels_of(output)}
+    return {label for batch in batched(outputs) for output in set(batch) for label in labels_of(output)}
 
 
 def _as_output(label: str, suite: Suite) -> object:
@@ -60,8 +61,9 @@ def _own_names(side: Side, suite: Suite) -> set[str]:
 
 
 def _rename(side: Side, mapping: Mapping[str, str], suite: Suite) -> None:
-    rename = TASKS[suite.task].rename_labels
-    outputs = [rename(output, mapping) for output in side.predictions.outputs]
+    task = TASKS[suite.task]
+    rename = task.rename_labels
+    outputs = Packed(task.output_type, (rename(output, mapping) for output in side.predictions.outputs))
     side.predictions = Predictions(outputs, side.predictions.confidences)
     side.labels = tuple("".join(rename(_as_output(label, suite), mapping)) for label in side.labels)
 
@@ -78,7 +80,7 @@ def _match_case(side: Side, gold: set[str], suite: Suite) -> None:
 
 def _note_missing(side: Side, gold: set[str], suite: Suite) -> None:
     if missing := gold - _own_names(side, suite):
-        side.source.notes.append(f"It has no label for gold's {_some(sorted(missing))}.")
+        side.source.notes.append(f"It has no label for gold's {first_few(sorted(missing))}.")
 
 
 def _read_as_indexes(side: Side, suite: Suite) -> None:
@@ -86,7 +88,7 @@ def _read_as_indexes(side: Side, suite: Suite) -> None:
     mapping = {label: str(index) for index, label in enumerate(side.labels)}
     _rename(side, mapping, suite)
     pairs = [f"{index} is {label}" for label, index in mapping.items()]
-    side.source.notes.append(f"Gold's numbers were read as indexes into its `id2label`: {_some(pairs)}.")
+    side.source.notes.append(f"Gold's numbers were read as indexes into its `id2label`: {first_few(pairs)}.")
 
 
 def _refuse_if_permuted(side: Side, gold: set[str], own_labels: Sequence[str], suite: Suite) -> None:
@@ -94,9 +96,7 @@ def _refuse_if_permuted(side: Side, gold: set[str], own_labels: Sequence[str], s
 
     A baseline with its labels mixed up is wrong nearly everywhere, so any new model would pass against it.
     """
-    pairs: Iterable[tuple[Any, Any]] = zip(
-        side.predictions.outputs, (item.gold for item in suite.examples), strict=True
-    )
+    pairs: Iterable[tuple[Any, Any]] = zip(side.predictions.outputs, suite.examples.column("gold"), strict=True)
     if suite.task == "tagging":
         pairs = (pair for tags, gold_tags in pairs for pair in zip(tags, gold_tags, strict=True))
     counts = Counter(pairs)
@@ -114,11 +114,7 @@ def _refuse_if_permuted(side: Side, gold: set[str], own_labels: Sequence[str], s
 def _ask_for_map(name: str, problem: str, own_labels: Sequence[str], gold: set[str]) -> InputError:
     return InputError(
         name,
-        f"{problem} It has {_some(own_labels)}; gold has {_some(sorted(gold))}.",
+        f"{problem} It has {first_few(own_labels)}; gold has {first_few(sorted(gold))}.",
         f"Say which is which with `--label-map {own_labels[-1]}=GOLD_LABEL`, once for each label, "
         "or with `label_map` under `old:` and `new:` in regress.yaml.",
     )
-
-
-def _some(labels: Sequence[str]) -> str:
-    return ", ".join(labels[:10]) + (", ..." if len(labels) > 10 else "")

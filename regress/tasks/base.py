@@ -1,20 +1,21 @@
 """What every task provides, and the reading of predictions that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from regress.errors import InputError
-from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.identity import hashed_suite
 from regress.tasks.metadata import as_text
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record
+from regress.tasks.packed import Columns, batched
+from regress.tasks.pairing import Record, Records
 from regress.tasks.prediction_tables import read_table_records
 from regress.tasks.scoring import Judgement, Scorer
 from regress.tasks.tables import Row, Table
-
-Examples = Sequence[Example[Any, Any]]
 
 PREDICTION_NAMES = ("prediction", "predictions", "pred", "preds", "predict", "predicted", "y_pred", "model_output")
 
@@ -30,21 +31,39 @@ class Task(ABC):
     gold_role: ClassVar[str] = "reference"
 
     @abstractmethod
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]: ...
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]: ...
 
     @abstractmethod
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         """The record of each example, in the suite's order."""
 
     @abstractmethod
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        """The outputs in the task's own format."""
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        """Each output in the task's own format."""
 
     @abstractmethod
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer: ...
 
-    def words(self, example: Example[Any, Any]) -> Sequence[str]:
-        words: Sequence[str] = example.input
+    def suite(self, examples: Iterable[Example[Any, Any]], path: Path, left_out: Collection[str] = ()) -> Suite:
+        """`left_out` are the ids of the examples to exclude."""
+        excluded: Examples = Columns(self.example_type)
+        places: set[int] = set()
+
+        def kept() -> Iterator[Example[Any, Any]]:
+            for batch in batched(enumerate(examples)):
+                places.update(place for place, example in batch if example.id in left_out)
+                excluded.extend(example for place, example in batch if place in places)
+                yield from (example for place, example in batch if place not in places)
+
+        suite = hashed_suite(self.name, self.example_type, kept() if left_out else examples, path)
+        return replace(suite, excluded=excluded, excluded_places=places)
+
+    def records(self, records: Iterable[Record[Any]]) -> Records:
+        return Columns(Record[self.output_type], records)  # type: ignore[name-defined]
+
+    def words(self, item: Any) -> Words:
+        """Of a model's input."""
+        words: Words = item
         return words
 
     def labels_of(self, output: Any) -> Iterable[str]:
@@ -71,17 +90,18 @@ class Task(ABC):
                 records = self.read_records(path, suite.with_excluded(), options)
             except InputError:
                 raise error from None
-            records = [record for place, record in enumerate(records) if place not in suite.excluded]
-        return Predictions.of([record.output for record in records], [record.confidence for record in records])
+            records = records.take([place for place in range(len(records)) if place not in suite.excluded_places])
+        return Predictions.of(records.column("output"), records.column("confidence"))
 
-    def output_from(self, table: Table, row: Row, column: str) -> Any:
-        return as_text(row[column])
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], Any]:
+        """A function from a row to the output that it has in this column."""
+        return lambda row: as_text(row[column])
 
     def input_columns(self, table: Table) -> list[str]:
         column = table.column("text", self.input_names)
         return [column] if column else []
 
-    def records_from_table(self, table: Table, examples: Examples, options: ReadOptions) -> list[Record]:
+    def records_from_table(self, table: Table, examples: Examples, options: ReadOptions) -> Records:
         return read_table_records(self, table, examples, options.match == "text")
 
     def repeats_gold(self, example: Example[Any, Any], output: Any) -> bool:

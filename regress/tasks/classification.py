@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from sys import intern
 from typing import Any
 
 import numpy as np
 
 from regress.errors import InputError
-from regress.tasks.base import PREDICTION_NAMES, Examples
-from regress.tasks.data import Example, Suite
+from regress.tasks.base import PREDICTION_NAMES
+from regress.tasks.data import Example, Examples, Suite, Words
 from regress.tasks.metadata import as_text, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, read_output_lines
-from regress.tasks.scoring import INVALID, Judgement, Scorer, Tally, Units, macro_f1
+from regress.tasks.scoring import INVALID, Codes, Judgement, Labels, Scorer, Tally, Units, macro_f1
 from regress.tasks.tables import Row, Table, is_json_lines, read_table
 from regress.tasks.textual import TextualTask, words_of_texts
 
@@ -45,37 +44,38 @@ class Classification(TextualTask):
                     return list(columns)
         return [name for name in (table.column("text", self.input_names), table.column("text_pair", ())) if name]
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
         table = read_table(path, [*self.gold_names, *self.input_names], options.columns)
         label_column = table.required_column("label", self.gold_names)
         inputs = self.input_columns(table) or [table.required_column("text", self.input_names)]
-        examples = []
+        labels: Counter[str] = Counter()
+        is_irregular = False
         for line, row, example_id, meta in table.gold_rows([label_column, *inputs]):
             label = table.filled(line, row, label_column)
             if isinstance(label, list | dict):
                 raise InputError(path, "the label is a list or an object.", "Give each example one label.", line)
             texts = tuple(table.text(line, row, name) for name in inputs)
-            examples.append(Example(example_id, texts if texts[1:] else texts[0], intern(as_text(label)), meta, line))
-        if path.suffix.lower() == ".csv" and not is_json_lines(path):
-            _refuse_broken_quoting(table, label_column, inputs[0], examples)
-        return examples
+            label = as_text(label)
+            labels[label] += 1
+            is_irregular = is_irregular or len(row) < len(table.names) or "\n" in str(row[inputs[0]])
+            yield Example(example_id, texts if texts[1:] else texts[0], label, meta, line)
+        if is_irregular and path.suffix.lower() == ".csv" and not is_json_lines(path):
+            _refuse_broken_quoting(table, label_column, inputs[0], labels)
 
-    def read_plain(self, path: Path, examples: Examples) -> list[Record]:
-        headers = {*self.prediction_names, *self.gold_names} - {
-            field_name(label) for label in {one.gold for one in examples}
-        }
+    def read_plain(self, path: Path, examples: Examples) -> list[Record[str]]:
+        headers = {*self.prediction_names, *self.gold_names} - set(map(field_name, set(examples.column("gold"))))
         records = read_output_lines(path, len(examples), headers)
         # A classifier always answers, so a blank last line only makes up the count after a lost one.
         return records[:-1] if records and not records[-1].output else records
 
-    def output_from(self, table: Table, row: Row, column: str) -> str:
-        return as_text(row[column])
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], str]:
+        return lambda row: as_text(row[column])
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return ClassificationScorer(suite)
 
-    def words(self, example: Example[Any, Any]) -> Sequence[str]:
-        return words_of_texts(example)
+    def words(self, item: str | tuple[str, str]) -> Words:
+        return words_of_texts(item)
 
     def labels_of(self, output: str) -> Iterable[str]:
         return (output,)
@@ -84,14 +84,14 @@ class Classification(TextualTask):
         return mapping.get(output, output)
 
 
-def _refuse_broken_quoting(table: Table, label_column: str, text_column: str, examples: Examples) -> None:
+def _refuse_broken_quoting(table: Table, label_column: str, text_column: str, labels: Counter[str]) -> None:
     """A CSV file typed without quotes can still be valid, and mean something else."""
-    labels, names = Counter(example.gold for example in examples), table.names
+    names = table.names
     label_place = names.index(label_column)
     label_is_later, after_label = label_place > names.index(text_column), names[label_place + 1 :][:1]
-    has_short_rows = any(len(row) < len(names) for _, row in table.rows)
+    has_short_rows = any(len(row) < len(names) for _, row in table.rows())
     remedy = 'Put a text that holds a comma or a quote mark in quotes, with that mark doubled (""), or use JSON Lines.'
-    for (line, row), example in zip(table.rows, examples, strict=True):
+    for line, row in table.rows():
         # Two stray quote marks turn the rows between them into one cell.
         lines = [re.split("[,;]", text) for text in row[text_column].split("\n")]
         swallowed, place = (lines[:-1], label_place - len(names)) if label_is_later else (lines[1:], label_place)
@@ -101,7 +101,7 @@ def _refuse_broken_quoting(table: Table, label_column: str, text_column: str, ex
         # A comma in the text pushes the label into a column that other rows leave off.
         if (
             has_short_rows
-            and labels[example.gold] == 1
+            and labels[as_text(row[label_column])] == 1
             and any(row.get(name, "").strip() in labels for name in after_label)
         ):
             raise InputError(table.path, f"the label seems to be in `{after_label[0]}`.", remedy, line)
@@ -111,14 +111,16 @@ class ClassificationScorer(Scorer):
     labelled_metric = "accuracy"
 
     def __init__(self, suite: Suite) -> None:
-        self._gold: list[str] = [example.gold for example in suite.examples]
-        self.units = {"accuracy": Units.whole("examples", len(self._gold), self._gold)}
+        gold = Labels.of(suite.examples.column("gold"))
+        assert gold is not None
+        self._names, self._gold = gold.names, gold.codes.astype(np.int64)
+        self.units = {"accuracy": Units.whole("examples", len(self._gold), gold)}
         self.scores = {"macro_f1": macro_f1}
         self.conventions = {"labels": "compared as text, letter case included"}
 
     def judge(self, outputs: Sequence[str]) -> Judgement:
-        classes = {label: number for number, label in enumerate(dict.fromkeys([*self._gold, *outputs]))}
-        gold, predicted = (np.array([classes[label] for label in labels]) for labels in (self._gold, outputs))
+        classes = Codes(self._names)
+        gold, predicted = self._gold, classes.of(outputs)
         correct, invalid = gold == predicted, predicted == classes.get("", -1)
         tally = Tally(correct.astype(np.int64), (~invalid).astype(np.int64), np.ones_like(gold), gold, predicted)
         return Judgement({"accuracy": correct}, invalid, {"macro_f1": tally})

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, compress
 from pathlib import Path
-from sys import intern
 
 from regress.errors import InputError
 from regress.tasks.data import Words
@@ -38,10 +37,9 @@ class Sentences:
     cells: list[str]  # as `_split_grid` gives them
     places: list[slice]  # each sentence's rows
 
-    def column(self, index: int, shared: bool = False) -> list[Words]:
-        """Each sentence's cells in a column. Cells that will be kept are better `shared` with their equals."""
-        cells = self.cells[index :: self.width + 1]
-        return list(map(tuple(map(intern, cells) if shared else cells).__getitem__, self.places))
+    def column(self, index: int) -> list[Words]:
+        """Each sentence's cells in a column."""
+        return list(map(tuple(self.cells[index :: self.width + 1]).__getitem__, self.places))
 
     def has_words(self, sentences: list[Words]) -> bool:
         same_ends = list(accumulate(map(len, sentences))) == [place.stop for place in self.places]

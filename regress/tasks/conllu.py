@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from sys import intern
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from msgspec import Struct
 from regress.errors import InputError, quote
 from regress.tasks.data import NO_HEAD, Example, Sentence, Tree, Words
 from regress.tasks.grid import Grid
-from regress.tasks.lines import Blocks, read_blocks
+from regress.tasks.lines import Blocks, Comments, read_blocks, read_lines
 
 ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
 _WIDTH = 10
@@ -21,7 +21,7 @@ _RANGE = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
 
-class Block(Struct, gc=False):
+class Block(Struct, array_like=True, gc=False):
     """One sentence of a file."""
 
     line: int  # of its first line
@@ -36,10 +36,13 @@ class Block(Struct, gc=False):
         top = _COMMENTS.match(self.text)
         return (self.comments_above + (top[0] if top else "")).rstrip("\n").split("\n")
 
-    def line_of(self, word: int) -> int:
+    def id(self) -> str:
+        return Comments().read(self.comments())[0]
+
+    def line_of(self, path: Path, word: int) -> int:
         """The line of a word, counted from 0."""
-        ids = [line.partition("\t")[0].strip() for line in self.text.split("\n")]
-        return self.line + ids.index(str(word + 1))
+        lines = islice(enumerate(read_lines(path), 1), self.line - 1, None)
+        return next((number for number, text in lines if text.partition("\t")[0].strip() == str(word + 1)), self.line)
 
 
 def read_conllu(path: Path, with_upos: bool = True) -> Iterator[Block]:
@@ -71,8 +74,8 @@ def _plain_sentences(batch: Blocks, with_upos: bool) -> list[Block | None]:
     def by_sentence(cells: Iterable[Any]) -> Iterator[Any]:
         return map(tuple(cells).__getitem__, places)
 
-    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(map(intern, grid.texts(rows, DEPREL))))
-    upos = by_sentence(map(intern, grid.texts(rows, UPOS)) if with_upos else ())
+    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(grid.texts(rows, DEPREL)))
+    upos = by_sentence(grid.texts(rows, UPOS) if with_upos else ())
     blocks = map(Block, batch.lines, batch.texts, by_sentence(grid.texts(rows, FORM)), upos, trees)
     return [block if plain else None for block, plain in zip(blocks, is_plain.tolist(), strict=True)]
 
@@ -105,7 +108,7 @@ def _read_by_line(path: Path, line: int, text: str) -> Block | None:
         raise InputError(path, "the sentence ends before its words do.", "A line was lost.", number)
     if not words:
         return None
-    columns = [tuple(map(intern, column)) for column in zip(*words, strict=True)]
+    columns = list(zip(*words, strict=True))
     heads = {str(head): head for head in range(len(words) + 1)}
     tree = Tree(tuple(heads.get(head, NO_HEAD) for head in columns[HEAD]), columns[DEPREL])
     return Block(line, text, columns[FORM], columns[UPOS], tree, tuple(tokens))

@@ -10,12 +10,15 @@
 | text           | a text                       | a text                     | a tuple of references       |
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
+
+from regress.tasks.packed import Columns
 
 Input = TypeVar("Input")
 Gold = TypeVar("Gold")
@@ -53,34 +56,52 @@ class Example(Struct, Generic[Input, Gold], gc=False, omit_defaults=True):
     line: int = 0  # where it starts in its file
 
 
+Examples = Columns[Example[Any, Any]]
+
+
 @dataclass(frozen=True)
 class Suite:
     task: str
-    examples: list[Example[Any, Any]]
+    examples: Examples
     path: Path
     hash: str
     frozen: bool = False
-    # Examples left out when freezing, by their place in the gold file. Prediction files may still hold them.
-    excluded: dict[int, Example[Any, Any]] = field(default_factory=dict)
+    # Examples left out when freezing, and their places in the gold file. Prediction files may still hold them.
+    excluded: Sequence[Example[Any, Any]] = ()
+    excluded_places: set[int] = field(default_factory=set)
 
     @property
     def inputs(self) -> list[Any]:
-        return [example.input for example in self.examples]
+        return list(self.examples.column("input"))
 
-    def with_excluded(self) -> list[Example[Any, Any]]:
-        kept = iter(self.examples)
-        return [self.excluded.get(place) or next(kept) for place in range(len(self.examples) + len(self.excluded))]
+    def with_examples(self, examples: Iterable[Example[Any, Any]]) -> "Suite":
+        """Other examples under this suite's name and hash."""
+        return replace(self, examples=Columns(self.examples.kind, examples), excluded=(), excluded_places=set())
+
+    def with_excluded(self) -> Examples:
+        if not self.excluded:
+            return self.examples
+        kept, excluded = iter(self.examples), iter(self.excluded)
+        places = range(len(self.examples) + len(self.excluded))
+        return Columns(self.examples.kind, (next(excluded if at in self.excluded_places else kept) for at in places))
+
+    def places_of(self, ids: Iterable[str]) -> dict[str, int]:
+        """Where these examples are. An id that the suite lacks is left out."""
+        wanted = set(ids)
+        return {
+            name: place for place, name in enumerate(self.examples.column("id") if wanted else ()) if name in wanted
+        }
 
 
 @dataclass(frozen=True)
 class Predictions:
     """One output for each example, in the suite's order."""
 
-    outputs: list[Any]
-    confidences: list[float | None] | None = None  # from 0 to 1, where the source gives them
+    outputs: Sequence[Any]
+    confidences: Sequence[float | None] | None = None  # from 0 to 1, where the source gives them
 
     @classmethod
-    def of(cls, outputs: list[Any], confidences: list[float | None]) -> "Predictions":
+    def of(cls, outputs: Sequence[Any], confidences: Sequence[float | None]) -> "Predictions":
         return cls(outputs, confidences if any(confidence is not None for confidence in confidences) else None)
 
 

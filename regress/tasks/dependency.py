@@ -1,26 +1,26 @@
 """Dependency parsing: arcs and whole trees."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import chain, compress, islice, starmap
 from pathlib import Path
-from sys import intern
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from regress.errors import InputError, quote
-from regress.tasks.base import Examples, Task
+from regress.tasks.base import Task
 from regress.tasks.conllu import Block, format_sentence, read_conllu
-from regress.tasks.data import NO_HEAD, Example, Predictions, Sentence, Suite, Tree
+from regress.tasks.data import NO_HEAD, Example, Examples, Predictions, Sentence, Suite, Tree, Words
+from regress.tasks.limits import MAX_WORDS
 from regress.tasks.lines import Comments
 from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_lengths, pair
+from regress.tasks.packed import Packed, batched
+from regress.tasks.pairing import Record, Records, check_lengths, pair
 from regress.tasks.raw_text import align
-from regress.tasks.scoring import MISSED, Judgement, Scorer, Tally, Units, f_score
+from regress.tasks.scoring import MISSED, Bools, Codes, Ints, Judgement, Labels, Scorer, Tally, Units, f_score
 from regress.tasks.tables import Row, Table, is_json_lines, read_table
 from regress.tasks.trees import Forest
 
@@ -33,7 +33,7 @@ OTHER_HEAD = "(another head)"
 @lru_cache(maxsize=4096)
 def relation(label: str) -> str:
     """A label without its subtype."""
-    return intern(label.partition(":")[0])
+    return label.partition(":")[0]
 
 
 class Dependency(Task):
@@ -44,43 +44,34 @@ class Dependency(Task):
     gold_names = ("heads", "head")
     prediction_names = ("pred_heads", "pred_head", "predicted_heads", "predicted_head")
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
-        examples, comments = [], Comments()
-        for block in read_conllu(path):
-            if NO_HEAD in block.tree.heads:
-                word = block.tree.heads.index(NO_HEAD)
-                problem = f"the head of {quote(block.words[word])} is not a word of its sentence."
-                raise InputError(
-                    path, problem, "Gold needs a head for every word: its number, or 0.", block.line_of(word)
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
+        comments = Comments()
+        for blocks in batched(read_conllu(path)):
+            _check_trees(path, blocks)
+            for block in blocks:
+                upos = () if block.upos.count("_") == len(block.upos) else block.upos
+                sentence_id, meta = comments.read(block.comments())
+                yield Example(
+                    sentence_id, Sentence(block.words, upos, block.multiword_tokens), block.tree, meta, block.line
                 )
-            upos = () if block.upos.count("_") == len(block.upos) else block.upos
-            sentence = Sentence(tuple(map(intern, block.words)), upos, block.multiword_tokens)
-            sentence_id, meta = comments.read(block.comments())
-            examples.append(Example(sentence_id, sentence, block.tree, meta, block.line))
-        if examples:
-            forest = Forest([example.gold for example in examples])
-            if (cycles := np.flatnonzero(forest.per_tree(forest.detached()))).size:
-                problem = "this sentence's heads form a cycle."
-                raise InputError(path, problem, "Gold must be a tree. Correct them.", examples[cycles[0]].line)
-        return examples
 
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         if is_json_lines(path):
             records = self.records_from_table(read_table(path, (), options.columns), examples, options)
         elif options.match == "position":
-            records = [Record(block.line, block.tree) for block in _in_suite_order(path, examples)]
+            records = self.records(Record(block.line, block.tree) for block in _in_suite_order(path, examples))
             records = pair(path, records, examples, self.words, check_text=False)
         else:
-            return align(path, _in_suite_order(path, examples), examples)
-        sizes = [len(record.output.heads) for record in records]
-        check_lengths(path, records, sizes, examples, self.words)
+            return self.records(align(path, _in_suite_order(path, examples), examples))
+        sizes = ((len(tree.heads) for tree in trees) for trees in (records.column("output"), examples.column("gold")))
+        check_lengths(path, records, examples, *sizes)
         return records
 
-    def output_from(self, table: Table, row: Row, column: str) -> Tree:
-        heads = [int(head) if head.isdecimal() and len(head) < 7 else NO_HEAD for head in as_words(row[column])]
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], Tree]:
         prefix = column.partition("head")[0]  # `pred_head` goes with `pred_deprel`
         relations = table.column("relations", [prefix + name for name in RELATION_NAMES])
-        return Tree(tuple(heads), as_words(row.get(relations or table.required_column("relations", RELATION_NAMES))))
+        relations = relations or table.required_column("relations", RELATION_NAMES)
+        return lambda row: Tree(_heads(row[column]), as_words(row.get(relations)))
 
     def repeats_gold(self, example: Example[Sentence, Tree], output: Tree) -> bool:
         return output.heads == example.gold.heads
@@ -88,14 +79,14 @@ class Dependency(Task):
     def as_json(self, output: Tree) -> Row:
         return {"heads": output.heads, "deprels": output.labels}
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        return "".join(map(format_sentence, suite.examples, predictions.outputs))
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        return map(format_sentence, suite.examples, predictions.outputs)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return DependencyScorer(suite, options.punctuation == "include")
 
-    def words(self, example: Example[Sentence, Tree]) -> Sequence[str]:
-        return example.input.words
+    def words(self, item: Sentence) -> Words:
+        return item.words
 
     def labels_of(self, output: Tree) -> Iterable[str]:
         return map(relation, output.labels)
@@ -105,90 +96,142 @@ class Dependency(Task):
         return replace(output, labels=labels)
 
 
+def _check_trees(path: Path, blocks: list[Block]) -> None:
+    forest = Forest([block.tree for block in blocks])
+    for place in np.flatnonzero(forest.per_tree(forest.detached())):
+        block = blocks[place]
+        if NO_HEAD not in block.tree.heads:
+            raise InputError(
+                path, "this sentence's heads form a cycle.", "Gold must be a tree. Correct them.", block.line
+            )
+        word = block.tree.heads.index(NO_HEAD)
+        problem = f"the head of {quote(block.words[word])} is not a word of its sentence."
+        raise InputError(
+            path, problem, "Gold needs a head for every word: its number, or 0.", block.line_of(path, word)
+        )
+
+
+def _heads(cell: object) -> tuple[int, ...]:
+    if isinstance(cell, list) and {*map(type, cell)} == {int} and min(cell) >= 0 and max(cell) <= MAX_WORDS:
+        return tuple(cell)  # nearly always, so it must be quick
+    return tuple(int(head) if head.isdecimal() and len(head) < 7 else NO_HEAD for head in as_words(cell))
+
+
 def _in_suite_order(path: Path, examples: Examples) -> Iterator[Block]:
     """The file's sentences, put in order if they carry exactly the suite's ids. Parsers also number their own."""
-    blocks = read_conllu(path, with_upos=False)
+    blocks, ids = read_conllu(path, with_upos=False), examples.column("id")
+    for place, (sentence, block) in enumerate(zip(examples.column("input"), blocks, strict=False)):
+        if block.words == sentence.words or block.id() == ids[place]:
+            yield block
+        elif block.id() in islice(ids, place, None):
+            yield from _by_id(chain([block], blocks), ids[place:])
+        else:
+            yield block
+            break
+    yield from blocks
+
+
+def _by_id(blocks: Iterable[Block], wanted: list[str]) -> Iterable[Block]:
+    """In the order of these ids if they are the blocks' own, and else as they came."""
+    kept: Packed[Block] = Packed(Block)
+    place_of: dict[str, int] = {}
     for place, block in enumerate(blocks):
-        if place < len(examples) and block.words == examples[place].input.words:
-            yield block
-            continue
-        own_id = Comments().read(block.comments())[0]
-        if place < len(examples) and own_id == examples[place].id:
-            yield block
-            continue
-        wanted = [example.id for example in examples[place:]]
-        if own_id not in wanted:
-            yield from chain([block], blocks)
-            return
-        remaining = [block, *blocks]
-        by_id = {Comments().read(block.comments())[0]: block for block in remaining}
-        same_ids = len(remaining) == len(wanted) and by_id.keys() == set(wanted)
-        yield from [by_id[key] for key in wanted] if same_ids else remaining
+        place_of[block.id()] = place
+        kept.append(replace(block, text="", comments_above=""))
+    if len(kept) == len(wanted) and all(map(place_of.__contains__, wanted)):
+        return map(kept.__getitem__, [place_of[name] for name in wanted])
+    return kept
+
+
+class _GoldBatch(NamedTuple):
+    """Some sentences. A batch at a time, the arrays in between stay small."""
+
+    forest: Forest
+    relations: Ints
+    scored: Bools
 
 
 class DependencyScorer(Scorer):
     labelled_metric = "las"
 
     def __init__(self, suite: Suite, with_punctuation: bool) -> None:
-        self._examples: list[Example[Sentence, Tree]] = suite.examples
-        self._with_punctuation = with_punctuation
-        trees = [example.gold for example in self._examples]
-        self._gold = Forest(trees)
-        self._relations = _relations(trees)
-        self.scored = np.fromiter(chain.from_iterable(map(self.scored_words, self._examples)), np.bool_)
-        labels = self._relations[self.scored].tolist()
-        arcs = Units("part", "arcs", self._gold.per_tree(self.scored), labels)
-        sentences = Units.whole("trees", len(trees))
-        self.units = {"uas": arcs, "las": arcs, "ucm": sentences, "lcm": sentences}
+        self._relation_codes: Codes[str] = Codes()
+        self._batches = []
+        for sentences, trees in zip(*(batched(suite.examples.column(name)) for name in ("input", "gold")), strict=True):
+            forest = Forest(trees)
+            scored = np.ones(len(forest.heads), np.bool_) if with_punctuation else ~_punctuation(sentences, trees)
+            self._batches.append(_GoldBatch(forest, self._relations(trees), scored))
+        self.scored = np.concatenate([batch.scored for batch in self._batches])
+        self._sizes = np.concatenate([batch.forest.sizes for batch in self._batches])
+        self.words = Units("part", "words", self._sizes)
+
+        gold_relations = np.concatenate([batch.relations[batch.scored] for batch in self._batches])
+        used = np.flatnonzero(np.bincount(gold_relations))
+        names = list(self._relation_codes)
+        codes = np.zeros(len(names), np.min_scalar_type(len(used)))
+        codes[used] = np.arange(len(used))
+        labels = Labels([names[code] for code in used], codes[gold_relations]) if len(used) else None
+        arcs = Units("part", "arcs", self.words.per_example(self.scored), labels)
+        whole = Units.whole("trees", len(suite.examples))
+        self.units = {"uas": arcs, "las": arcs, "ucm": whole, "lcm": whole}
         self.scores = {"conll18_uas": f_score(), "conll18_las": f_score()}
         self.conventions = {
             "punctuation": "included" if with_punctuation else "left out by gold's tags, except in the conll18 scores",
             "relation subtypes": "ignored",
         }
 
-    def scored_words(self, example: Example[Sentence, Tree]) -> list[bool]:
-        if self._with_punctuation:
-            return [True] * len(example.input.words)
-        if example.input.upos:
-            return [tag not in PUNCTUATION_TAGS for tag in example.input.upos]
-        return [label != "punct" for label in example.gold.labels]
+    def _relations(self, trees: list[Tree]) -> Ints:
+        """A code for each word's relation."""
+        labels: Codes[str] = Codes()
+        coded = labels.of(chain.from_iterable([tree.labels for tree in trees]))
+        relations = self._relation_codes.of(map(relation, labels))
+        return relations.astype(np.min_scalar_type(len(self._relation_codes)))[coded]
 
     def judge(self, outputs: Sequence[Tree]) -> Judgement:
-        trees = list(map(_fitted, self._examples, outputs))
-        gold, forest = self._gold, Forest(trees)
-        attached = forest.heads == gold.heads
-        labelled = attached & (_relations(trees) == self._relations)
+        batches = starmap(self._judge_batch, zip(self._batches, batched(outputs), strict=True))
+        attached, labelled, invalid, surplus = map(np.concatenate, zip(*batches, strict=True))
+        arcs = self.units["uas"]
         correct = {"uas": attached[self.scored], "las": labelled[self.scored]}
-        correct["ucm"] = gold.per_tree(self.scored & ~attached) == 0
-        correct["lcm"] = gold.per_tree(self.scored & ~labelled) == 0
-
-        not_tree = (forest.per_tree(forest.detached()) > 0) | ((forest.roots() != 1) & (gold.roots() == 1))
-        recut = np.array([tree.surplus_words is not None for tree in trees])
-        invalid = np.where(recut, [tree.malformed for tree in trees], not_tree)
-        predicted = gold.sizes + np.array([tree.surplus_words or 0 for tree in trees], np.int64)
+        correct["ucm"], correct["lcm"] = (arcs.per_example(correct[name]) == arcs.sizes for name in ("uas", "las"))
+        predicted = self._sizes + surplus
         tallies = {
-            "conll18_uas": Tally(gold.per_tree(attached), predicted, gold.sizes),
-            "conll18_las": Tally(gold.per_tree(labelled), predicted, gold.sizes),
+            "conll18_uas": Tally(self.words.per_example(attached), predicted, self._sizes),
+            "conll18_las": Tally(self.words.per_example(labelled), predicted, self._sizes),
         }
         return Judgement(correct, invalid, tallies)
 
+    def _judge_batch(self, gold: _GoldBatch, outputs: list[Tree]) -> tuple[Bools, Bools, Bools, Ints]:
+        """Which words have the right head, and the relation too; which trees are invalid; their surplus words."""
+        trees = list(map(_fitted, gold.forest.sizes.tolist(), outputs))
+        forest = Forest(trees)
+        attached = forest.heads == gold.forest.heads
+        labelled = attached & (self._relations(trees) == gold.relations)
+        not_tree = (forest.per_tree(forest.detached()) > 0) | ((forest.roots() != 1) & (gold.forest.roots() == 1))
+        recut = np.array([tree.surplus_words is not None for tree in trees])
+        invalid = np.where(recut, [tree.malformed for tree in trees], not_tree)
+        return attached, labelled, invalid, np.array([tree.surplus_words or 0 for tree in trees], np.int64)
+
     def answers(self, index: int, output: Tree) -> list[str]:
-        example = self._examples[index]
-        tree = _fitted(example, output)
-        answers = []
-        for head, label, gold_label in zip(tree.heads, tree.labels, example.gold.labels, strict=True):
-            same = relation(label) == relation(gold_label)
-            answers.append(MISSED if head == NO_HEAD else OTHER_HEAD if same else relation(label))
-        return list(compress(answers, self.scored_words(example)))
+        arcs, (start, end) = self.units["las"], self.words.bounds[index : index + 2].tolist()
+        assert arcs.labels is not None
+        tree, names = _fitted(end - start, output), arcs.labels.names
+        made = compress(zip(tree.heads, map(relation, tree.labels), strict=True), self.scored[start:end].tolist())
+        gold = arcs.labels.codes[arcs.bounds[index] : arcs.bounds[index + 1]].tolist()
+        return [
+            MISSED if head == NO_HEAD else OTHER_HEAD if label == names[code] else label
+            for (head, label), code in zip(made, gold, strict=True)
+        ]
 
 
-def _relations(trees: Iterable[Tree]) -> NDArray[np.object_]:
-    labels = list(chain.from_iterable([tree.labels for tree in trees]))
-    relations = {label: relation(label) for label in set(labels)}
-    return np.fromiter(map(relations.__getitem__, labels), np.object_, len(labels))
+def _punctuation(sentences: list[Sentence], trees: list[Tree]) -> Bools:
+    """For each word, by gold's tag or, where there are no tags, by its relation."""
+    flags = (
+        map(PUNCTUATION_TAGS.__contains__, sentence.upos) if sentence.upos else map("punct".__eq__, tree.labels)
+        for sentence, tree in zip(sentences, trees, strict=True)
+    )
+    return np.fromiter(chain.from_iterable(flags), np.bool_)
 
 
-def _fitted(example: Example[Sentence, Tree], tree: Tree) -> Tree:
+def _fitted(size: int, tree: Tree) -> Tree:
     """The tree, or one with no answers if it does not have an arc for each word."""
-    size = len(example.input.words)
     return tree if len(tree.heads) == len(tree.labels) == size else Tree((NO_HEAD,) * size, ("_",) * size)

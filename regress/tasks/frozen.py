@@ -1,5 +1,7 @@
 """A frozen suite on disk: `examples.jsonl`, and `suite.json` with what is needed to tell if and where it was edited."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +10,8 @@ import msgspec
 from regress.errors import InputError
 from regress.files import atomic_writer, hash_file, read_versioned, replacing
 from regress.tasks import TASKS
-from regress.tasks.data import Example, Suite
-from regress.tasks.identity import canonical, digest, suite_hash
+from regress.tasks.data import Example, Examples, Suite
+from regress.tasks.identity import canonical, digest
 from regress.tasks.lines import read_lines
 from regress.tasks.options import TaskName
 
@@ -45,7 +47,7 @@ def write_frozen(suite: Suite, folder: Path) -> None:
             # The same examples without a manifest are from a freeze that was killed.
             if not is_frozen and (folder / EXAMPLES).exists() and hash_file(draft) != hash_file(folder / EXAMPLES):
                 raise taken
-        excluded = [example.id for example in suite.excluded.values()]
+        excluded = [example.id for example in suite.excluded]
         digests = {example.id: _digests(example) for example in examples}
         manifest = Manifest(FORMAT, suite.task, suite.hash, excluded, digests)  # type: ignore[arg-type]
         manifest_file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
@@ -55,23 +57,27 @@ def read_frozen(folder: Path) -> Suite:
     if not (folder / MANIFEST).exists():
         raise InputError(folder, f"this folder is not a frozen suite: it has no {MANIFEST}.", "Run `regress freeze`.")
     manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE)
-    path, decode = folder / EXAMPLES, msgspec.json.Decoder(TASKS[manifest.task].example_type).decode
-    examples = []
+    path, task = folder / EXAMPLES, TASKS[manifest.task]
+    suite = task.suite(_read_examples(path, task.example_type), folder, set(manifest.excluded))
+    examples = suite.with_excluded()
+    if suite.hash != manifest.hash or examples.column("id") != list(manifest.digests):
+        raise InputError(path, f"the suite was edited after it was frozen: {_changes(manifest, examples)}.", _RESTORE)
+    return replace(suite, frozen=True)
+
+
+def _read_examples(path: Path, example_type: Any) -> Iterator[Example[Any, Any]]:
+    decode = msgspec.json.Decoder(example_type).decode
     for number, line in enumerate(read_lines(path, limit=None), 1):
         if line.strip():
             try:
-                examples.append(msgspec.structs.replace(decode(line), line=number))
+                example = decode(line)
             except msgspec.DecodeError as error:
                 raise InputError(path, f"the suite was edited or cut short ({error}).", _RESTORE, number) from None
-    left_out = set(manifest.excluded)
-    kept = [example for example in examples if example.id not in left_out]
-    if suite_hash(manifest.task, kept) != manifest.hash or [example.id for example in examples] != [*manifest.digests]:
-        raise InputError(path, f"the suite was edited after it was frozen: {_changes(manifest, examples)}.", _RESTORE)
-    excluded = {place: example for place, example in enumerate(examples) if example.id in left_out}
-    return Suite(manifest.task, kept, folder, manifest.hash, frozen=True, excluded=excluded)
+            example.line = number
+            yield example
 
 
-def _changes(manifest: Manifest, examples: list[Example[Any, Any]]) -> str:
+def _changes(manifest: Manifest, examples: Examples) -> str:
     changes, unseen = [], dict(manifest.digests)
     for example in examples:
         name = f"example {example.id} (line {example.line})"
@@ -83,6 +89,6 @@ def _changes(manifest: Manifest, examples: list[Example[Any, Any]]) -> str:
             changes.append(f"the {' and '.join(parts)} of {name} changed")
     changes += [f"example {example_id} was removed" for example_id in unseen]
     if not changes:
-        reordered = [example.id for example in examples] != list(manifest.digests)
+        reordered = examples.column("id") != list(manifest.digests)
         return "the examples were reordered" if reordered else f"{MANIFEST} no longer matches the examples"
     return "; ".join(changes[:5]) + (f"; and {len(changes) - 5:,} more" if len(changes) > 5 else "")

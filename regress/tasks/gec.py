@@ -1,24 +1,38 @@
 """Grammatical error correction: error sites and whole sentences."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+from itertools import chain, starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from regress.errors import InputError
-from regress.tasks.base import PREDICTION_NAMES, Examples
-from regress.tasks.data import Example, Predictions, Suite, Words
-from regress.tasks.edits import Annotations, Change, apply_edits, edits_between, explain, find_sites, follows_annotator
+from regress.tasks.base import PREDICTION_NAMES
+from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.edits import (
+    Annotations,
+    Change,
+    Site,
+    apply_edits,
+    edits_between,
+    explain,
+    find_sites,
+    follows_annotator,
+)
 from regress.tasks.limits import MAX_GEC_WORDS
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.m2 import is_m2, read_m2
 from regress.tasks.maxmatch import Counts, choose_annotators, counts_by_annotator
 from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_order, pair, read_output_lines
-from regress.tasks.scoring import INVALID, Judgement, Scorer, Tally, Units, f_score, precision, recall
+from regress.tasks.packed import Columns, Packed
+from regress.tasks.pairing import Record, Records, check_order, pair, read_output_lines
+from regress.tasks.scoring import INVALID, Judgement, Labels, Scorer, Tally, Units, f_score, precision, recall
 from regress.tasks.tables import read_table
 from regress.tasks.textual import TextualTask
 
@@ -41,15 +55,15 @@ class Gec(TextualTask):
     gold_names = ("reference", "references", "ref", "refs", "correction", "corrections", "corrected", "target", "tgt")
     prediction_names = (*PREDICTION_NAMES, "output", "hypothesis")
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
         if is_m2(path):
-            return list(read_m2(path))
-        examples = list(_parallel_files(path, options) if options.references else self._rows(path, options))
-        for example in examples:
+            yield from read_m2(path)
+            return
+        for example in _parallel_files(path, options) if options.references else self._rows(path, options):
             for words in (example.input, *example.gold):
                 check_length(path, example.line, len(words), MAX_GEC_WORDS)
             example.gold = tuple(edits_between(example.input, reference) for reference in example.gold)
-        return examples
+            yield example
 
     def _rows(self, path: Path, options: ReadOptions) -> Iterator[Example[Words, Any]]:
         names = [*self.input_names, *self.gold_names]
@@ -61,17 +75,17 @@ class Gec(TextualTask):
             references = list(map(as_words, self.references(table, line, row, columns)))
             yield Example(example_id, as_words(table.filled(line, row, source)), references, meta, line)
 
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         if is_m2(path):
-            return pair(path, list(_m2_records(path)), examples, self.words, options.match == "text")
+            return pair(path, self.records(_m2_records(path)), examples, self.words, options.match == "text")
         records = super().read_records(path, examples, options)
         if options.match == "text":
-            texts = [" ".join(record.output.split()) for record in records]
-            check_order(path, records, texts, [[" ".join(one.input), *corrected_texts(one)] for one in examples])
+            texts = (" ".join(output.split()) for output in records.column("output"))
+            check_order(path, records, texts, ([" ".join(one.input), *corrected_texts(one)] for one in examples))
         return records
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        return "".join(" ".join(output.split()) + "\n" for output in predictions.outputs)
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        return (" ".join(output.split()) + "\n" for output in predictions.outputs)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return GecScorer(suite)
@@ -85,22 +99,27 @@ class Gec(TextualTask):
 
 
 def _parallel_files(path: Path, options: ReadOptions) -> Iterator[Example[Words, Any]]:
-    sources = [(number, tuple(line.split())) for number, line in enumerate(read_lines(path), 1) if line.strip()]
-    references = []
-    for reference_path in map(Path, options.references):
-        lines = read_output_lines(reference_path, len(sources))
-        if len(lines) != len(sources):
-            problem = f"there are {len(lines):,} references for the {len(sources):,} sentences of {path}."
-            raise InputError(reference_path, problem, "A line was lost or added.")
-        texts = [" ".join(line.output.split()) for line in lines]
-        if options.match == "text":  # two sentences may well be each other's correction
-            check_order(reference_path, lines, texts, [(" ".join(words),) for _, words in sources], least=3)
-        references.append([tuple(text.split()) for text in texts])
-    for (number, words), *corrected in zip(sources, *references, strict=True):
-        yield Example("", words, corrected, line=number)
+    lines = ((number, " ".join(line.split())) for number, line in enumerate(read_lines(path), 1) if line.strip())
+    sources = Packed(tuple[int, str], lines)
+    references = [_read_references(Path(name), path, sources, options) for name in options.references]
+    for (number, source), *corrected in zip(sources, *references, strict=True):
+        yield Example("", tuple(source.split()), [tuple(text.split()) for text in corrected], line=number)
 
 
-def _m2_records(path: Path) -> Iterator[Record]:
+def _read_references(
+    path: Path, source_path: Path, sources: Sequence[tuple[int, str]], options: ReadOptions
+) -> Sequence[str]:
+    lines = read_output_lines(path, len(sources))
+    if len(lines) != len(sources):
+        problem = f"there are {len(lines):,} references for the {len(sources):,} sentences of {source_path}."
+        raise InputError(path, problem, "A line was lost or added.")
+    texts = Packed(str, (" ".join(line.output.split()) for line in lines))
+    if options.match == "text":  # two sentences may well be each other's correction
+        check_order(path, lines, texts, ((source,) for _, source in sources), least=3)
+    return texts
+
+
+def _m2_records(path: Path) -> Iterator[Record[str]]:
     for block in read_m2(path):
         if len(block.gold) > 1:
             problem = "the sentence has edits of several annotators, so this is not one model's output."
@@ -116,7 +135,7 @@ def _without_loops(words: Words) -> Words:
     return tuple(distinct[ord(character)] for character in short)
 
 
-class Reading(NamedTuple):
+class Reading(Struct, array_like=True, gc=False):
     """One output, judged."""
 
     fixed: list[bool]
@@ -131,22 +150,26 @@ class GecScorer(Scorer):
     counts_spurious = True
 
     def __init__(self, suite: Suite) -> None:
-        self._examples: list[Gold] = suite.examples
-        self.sites = [find_sites(example.input, example.gold) for example in self._examples]
-        self._readings: dict[tuple[int, str], Reading] = {}  # two models mostly agree
-        kinds = [site.kind for sites in self.sites for site in sites]
-        sites = Units("part", "error sites", np.array([len(sites) for sites in self.sites]), kinds)
-        self.units = {"edit": sites, "sentence": Units.whole("sentences", len(self._examples))}
+        self._sources, self._annotations = suite.examples.column("input"), suite.examples.column("gold")
+        self.sites = Packed(list[Site], map(find_sites, self._sources, self._annotations))
+        # Reading an output is slow, and two models mostly agree, so each reading is kept.
+        self._readings: Packed[Reading] = Packed(Reading)
+        self._reading_places: dict[bytes, int] = {}
+        kinds = Labels.of(site.kind for sites in self.sites for site in sites)
+        sites = Units("part", "error sites", np.fromiter(map(len, self.sites), np.int64), kinds)
+        self.units = {"edit": sites, "sentence": Units.whole("sentences", len(suite.examples))}
         self.scores = {"precision": precision(empty=1), "recall": recall(empty=1), "f05": f_score(0.5, empty=1)}
         self.conventions = {"error sites": "right when all of one annotator's edits there are made"}
 
     def reading(self, index: int, output: str) -> Reading:
-        if (index, output) not in self._readings:
-            self._readings[index, output] = self._read(index, tuple(output.split()))
-        return self._readings[index, output]
+        key = blake2b(f"{index} {output}".encode(errors="surrogatepass"), digest_size=15).digest()
+        if key not in self._reading_places:
+            self._readings.append(self._read(index, tuple(output.split())))
+            self._reading_places[key] = len(self._readings) - 1
+        return self._readings[self._reading_places[key]]
 
     def _read(self, index: int, words: Words) -> Reading:
-        source, annotations, sites = self._examples[index].input, self._examples[index].gold, self.sites[index]
+        source, annotations, sites = self._sources[index], self._annotations[index], self.sites[index]
         followed = [number for number in range(len(annotations)) if follows_annotator(source, sites, number, words)]
         # Past this length the output is looping. The loop is one long insertion, whose size changes no count.
         half = len(source) + _RUNAWAY_MARGIN
@@ -165,14 +188,14 @@ class GecScorer(Scorer):
         return Reading(*explain(source, annotations, sites, words), False, runaway, counts)
 
     def judge(self, outputs: Sequence[str]) -> Judgement:
-        readings = [self.reading(index, output) for index, output in enumerate(outputs)]
+        readings = Columns(Reading, starmap(self.reading, enumerate(outputs)))
         correct = {
-            "edit": np.array([fixed for reading in readings for fixed in reading.fixed], np.bool_),
-            "sentence": np.array([reading.exact for reading in readings]),
+            "edit": np.fromiter(chain.from_iterable(readings.column("fixed")), np.bool_),
+            "sentence": np.fromiter(readings.column("exact"), np.bool_),
         }
-        tally = Tally(*np.array(choose_annotators([reading.counts for reading in readings])).T)
-        invalid = np.array([reading.invalid for reading in readings])
-        return Judgement(correct, invalid, dict.fromkeys(self.scores, tally), [reading.extras for reading in readings])
+        tally = Tally(*np.fromiter(choose_annotators(readings.column("counts")), (np.int64, 3)).T)
+        invalid = np.fromiter(readings.column("invalid"), np.bool_)
+        return Judgement(correct, invalid, dict.fromkeys(self.scores, tally), readings.column("extras"))
 
     def answers(self, index: int, output: str) -> list[str]:
         reading, sites = self.reading(index, output), self.sites[index]
@@ -195,12 +218,12 @@ class GecScorer(Scorer):
         return [new for new in new_extras if not any(within(new, old) for old in old_extras)]
 
     def unfit_baseline(self, outputs: Sequence[str]) -> str | None:
-        ends = [
+        ends = Counter(
             output.split()[-1]
-            for example, output in zip(self._examples, outputs, strict=True)
-            if output.strip() and example.input[-1:] and example.input[-1] in _MARKS
-        ]
-        joined = sum(end not in _MARKS and end.endswith(_MARKS) for end in ends)
-        if joined < 2 or 2 * joined < len(ends):
+            for source, output in zip(self._sources, outputs, strict=True)
+            if output.strip() and source and source[-1] in _MARKS
+        )
+        joined = sum(count for end, count in ends.items() if end not in _MARKS and end.endswith(_MARKS))
+        if joined < 2 or 2 * joined < ends.total():
             return None
         return f"{joined:,} outputs join the last punctuation mark to a word. Tokenise them like the suite."

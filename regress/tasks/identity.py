@@ -1,14 +1,15 @@
 """Ids and hashes. They come from what an example holds, so that how its file was saved does not matter."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from regress.errors import InputError, quote
-from regress.tasks.data import Example, Sentence
+from regress.tasks.data import Example, Sentence, Suite
+from regress.tasks.packed import Columns, batched
 
 canonical = msgspec.json.Encoder(order="deterministic").encode
 
@@ -26,7 +27,7 @@ def has_own_id(example: Example[Any, Any]) -> bool:
     return not example.id.startswith(_content_id(example))
 
 
-def assign_ids(path: Path, examples: Sequence[Example[Any, Any]]) -> None:
+def with_ids(path: Path, examples: Iterable[Example[Any, Any]]) -> Iterator[Example[Any, Any]]:
     """Name each example that has no id after its input, so that adding or moving others does not rename it."""
     first_line: dict[str, int] = {}
     copies: dict[str, int] = {}
@@ -39,10 +40,12 @@ def assign_ids(path: Path, examples: Sequence[Example[Any, Any]]) -> None:
             problem = f"the id {quote(example.id)} is repeated (first on line {first_line[example.id]})."
             raise InputError(path, problem, "Give each example its own id, or remove the ids.", example.line)
         first_line[example.id] = example.line
+        yield example
 
 
-def suite_hash(task: str, examples: Iterable[Example[Any, Any]]) -> str:
-    state = hashlib.sha256(task.encode())
-    for example in examples:
-        state.update(canonical((example.id, example.input, example.gold, example.meta)))
-    return f"sha256:{state.hexdigest()}"
+def hashed_suite(task: str, example_type: Any, examples: Iterable[Example[Any, Any]], path: Path) -> Suite:
+    packed, state = Columns[Example[Any, Any]](example_type), hashlib.sha256(task.encode())
+    for batch in batched(examples):
+        packed.extend(batch)
+        state.update(b"".join([canonical((one.id, one.input, one.gold, one.meta)) for one in batch]))
+    return Suite(task, packed, path, f"sha256:{state.hexdigest()}")

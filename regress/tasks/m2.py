@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from sys import intern
 
 from regress.errors import InputError
 from regress.tasks.data import Example, Words
@@ -29,7 +28,7 @@ def read_m2(path: Path) -> Iterator[Example[Words, Annotations]]:
         if marker == "S":
             if source is not None:
                 yield _example(source, edits, first_line)
-            source, first_line, edits = tuple(map(intern, rest.split())), number, {}
+            source, first_line, edits = tuple(rest.split()), number, {}
             check_length(path, number, len(source), MAX_GEC_WORDS)
         elif marker == "A" and source is not None:
             annotator, edit = _read_edit(path, number, rest, len(source))
@@ -60,4 +59,4 @@ def _read_edit(path: Path, line: int, text: str, length: int) -> tuple[str, Edit
         problem = f"the edit's offsets {start} {end} are outside its sentence of {length} words."
         raise InputError(path, problem, "Correct them, or use the source and --reference files instead.", line)
     corrections = tuple(() if way.strip() == "-NONE-" else tuple(way.split()) for way in correction.split("||"))
-    return annotator.strip(), Edit(start, end, corrections, intern(kind.strip()))
+    return annotator.strip(), Edit(start, end, corrections, kind.strip())

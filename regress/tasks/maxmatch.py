@@ -5,8 +5,7 @@ merge into one edit across a few unchanged words. The paper adds an edge for eve
 the lattice. Here the open edit is part of the search state instead, which is linear.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
@@ -34,19 +33,19 @@ def counts_by_annotator(source: Words, output: Words, annotations: Annotations) 
     return [Counts(*_best_reading(lattice, output, edits), len(edits)) for edits in annotations]
 
 
-def choose_annotators(sentences: Sequence[list[Counts]]) -> list[Counts]:
+def choose_annotators(sentences: Iterable[list[Counts]]) -> Iterator[Counts]:
     """For each sentence, the annotator who gives the best F0.5 on the corpus so far, as the shared task does."""
 
-    def merit(total: Counts, counts: Counts) -> tuple[float, int, float]:
-        correct, proposed, gold = map(sum, zip(total, counts, strict=True))
-        size = _BETA_SQUARED * gold + proposed
-        return (1 + _BETA_SQUARED) * correct / size if size else 1.0, correct, -size
+    correct = proposed = gold = 0
 
-    total, chosen = Counts(0, 0, 0), []
+    def merit(counts: Counts) -> tuple[float, int, float]:
+        hits, size = correct + counts.correct, _BETA_SQUARED * (gold + counts.gold) + proposed + counts.proposed
+        return (1 + _BETA_SQUARED) * hits / size if size else 1.0, hits, -size
+
     for options in sentences:
-        chosen.append(max(options, key=partial(merit, total)))
-        total = Counts(*map(sum, zip(total, chosen[-1], strict=True)))
-    return chosen
+        best = max(options, key=merit)
+        correct, proposed, gold = correct + best.correct, proposed + best.proposed, gold + best.gold
+        yield best
 
 
 def _lattice(source: Words, output: Words) -> Lattice:

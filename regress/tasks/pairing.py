@@ -1,33 +1,40 @@
 """Pair the records of a prediction file with the suite's examples, or say where they part."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
 from regress.errors import InputError, quote
-from regress.tasks.data import Example
+from regress.tasks.data import Examples, Words
 from regress.tasks.identity import has_own_id
 from regress.tasks.lines import read_lines
 from regress.tasks.metadata import field_name
+from regress.tasks.packed import Columns
+
+Output = TypeVar("Output")
 
 PREDICT_AGAIN = "These predictions were probably made on another version of the suite. Run `regress predict` again."
 _TITLE_LINES = 5
 _SHIFT_DEVIATIONS = 1.7
+_ABSENT = -1
 
 
-class Record(Struct, gc=False):
+class Record(Struct, Generic[Output], gc=False):
     line: int
-    output: Any
+    output: Output
     id: str = ""
-    words: Sequence[str] | None = None  # the input, where the file repeats it
+    words: Words | None = None  # the input, where the file repeats it
     confidence: float | None = None
 
 
-def read_output_lines(path: Path, expected: int, headers: Collection[str] = ()) -> list[Record]:
+Records = Columns[Record[Any]]
+
+
+def read_output_lines(path: Path, expected: int, headers: Collection[str] = ()) -> list[Record[str]]:
     """One output a line, below a header if one of `headers` stands near the top.
 
     An empty line is an output. It is spacing only where the count shows that, and it is regular: at the ends of the
@@ -49,7 +56,7 @@ def read_output_lines(path: Path, expected: int, headers: Collection[str] = ()) 
     return records
 
 
-def check_no_shift(path: Path, records: Sequence[Record], fits: Callable[[int, int], bool]) -> None:
+def check_no_shift(path: Path, records: Records, fits: Callable[[int, int], bool]) -> None:
     """A lost line and a blank line at the end leave the count as it should be. Then the last outputs fit the next gold.
 
     `fits(record, example)` tells whether that record's output is right for that example.
@@ -66,21 +73,17 @@ def check_no_shift(path: Path, records: Sequence[Record], fits: Callable[[int, i
 
 
 def pair(
-    path: Path,
-    records: list[Record],
-    examples: Sequence[Example[Any, Any]],
-    words_of: Callable[[Example[Any, Any]], Sequence[str]],
-    check_text: bool,
-) -> list[Record]:
+    path: Path, records: Records, examples: Examples, words_of: Callable[[Any], Words], check_text: bool
+) -> Records:
     """The record of each example: by id where the records have ids, else by position."""
-    if any(record.id for record in records):
+    if any(records.column("id")):
         records = _by_id(path, records, examples)
     counts = f"there are {len(records):,} outputs for the suite's {len(examples):,} examples."
-    if check_text:
-        for record, example in zip(records, examples, strict=False):
-            if record.words is not None and record.words != words_of(example):
-                remedy = PREDICT_AGAIN if len(records) == len(examples) else f"A record is lost or added: {counts}"
-                check_same_words(path, record.line, record.words, words_of(example), example.id, remedy)
+    if check_text and any(words is not None for words in records.column("words")):
+        remedy = PREDICT_AGAIN if len(records) == len(examples) else f"A record is lost or added: {counts}"
+        for place, (words, item) in enumerate(zip(records.column("words"), examples.column("input"), strict=False)):
+            if words is not None and words != words_of(item):
+                check_same_words(path, records[place].line, words, words_of(item), examples[place].id, remedy)
     if len(records) != len(examples):
         line = records[min(len(records) - 1, len(examples))].line if records else None
         raise InputError(path, counts, "A record was lost or added, so the rest cannot be paired with gold.", line)
@@ -88,17 +91,13 @@ def pair(
 
 
 def check_lengths(
-    path: Path,
-    records: Sequence[Record],
-    sizes: Sequence[int],
-    examples: Sequence[Example[Any, Any]],
-    words_of: Callable[[Example[Any, Any]], Sequence[str]],
+    path: Path, records: Records, examples: Examples, sizes: Iterable[int], wanted: Iterable[int]
 ) -> None:
     """Refuse an output that covers only part of its sentence. An empty one is the model's failure, not the file's."""
-    for record, size, example in zip(records, sizes, examples, strict=True):
-        if size and size != len(words_of(example)):
-            problem = f"the output covers {size} words, but example {example.id} has {len(words_of(example))}."
-            raise InputError(path, problem, "Words were lost or added, perhaps by a length limit.", record.line)
+    for place, (size, words) in enumerate(zip(sizes, wanted, strict=True)):
+        if size and size != words:
+            problem = f"the output covers {size} words, but example {examples[place].id} has {words}."
+            raise InputError(path, problem, "Words were lost or added, perhaps by a length limit.", records[place].line)
 
 
 def check_same_words(
@@ -114,48 +113,56 @@ def check_same_words(
             )
 
 
-def _by_id(path: Path, records: list[Record], examples: Sequence[Example[Any, Any]]) -> list[Record]:
-    by_id: dict[str, Record] = {}
-    for record in records:
-        if not record.id:
-            raise InputError(path, "this record has no id, but others do.", "Give every record its id.", record.line)
-        if by_id.setdefault(record.id, record) is not record:
-            problem = f"the id {quote(record.id)} is repeated (first on line {by_id[record.id].line})."
-            raise InputError(path, problem, "Keep one output for each example.", record.line)
-    wanted = [example.id for example in examples]
-    if not has_own_id(examples[0]) and by_id.keys().isdisjoint(wanted):
+def _by_id(path: Path, records: Records, examples: Examples) -> Records:
+    wanted: Sequence[str] = examples.column("id")
+    if records.column("id") == wanted:
+        return records
+    place_of: dict[str, int] = {}
+    for place, name in enumerate(records.column("id")):
+        if not name:
+            problem = "this record has no id, but others do."
+            raise InputError(path, problem, "Give every record its id.", records[place].line)
+        if place_of.setdefault(name, place) != place:
+            problem = f"the id {quote(name)} is repeated (first on line {records[place_of[name]].line})."
+            raise InputError(path, problem, "Keep one output for each example.", records[place].line)
+    if not has_own_id(examples[0]) and place_of.keys().isdisjoint(wanted):
         # Gold has no ids to match, so these are either row numbers or something only the texts can confirm.
-        rows = [str(number) for number in range(0 if "0" in by_id else 1, len(examples) + 1)][: len(examples)]
-        if by_id.keys() == set(rows):
+        first = 0 if "0" in place_of else 1
+        rows = [str(number) for number in range(first, first + len(examples))]
+        if len(place_of) == len(rows) and all(map(place_of.__contains__, rows)):
             wanted = rows
-        elif all(record.words is not None for record in records):
+        elif None not in records.column("words"):
             return records
-    if unknown := by_id.keys() - set(wanted):
-        record = next(record for record in records if record.id in unknown)
+    order = [place_of.pop(name, _ABSENT) for name in wanted]
+    if place_of:
+        record = records[min(place_of.values())]
         problem = f"the suite has no example {quote(record.id)}; its first is {quote(wanted[0])}."
         raise InputError(path, problem, PREDICT_AGAIN, record.line)
-    if missing := [example for example, key in zip(examples, wanted, strict=True) if key not in by_id]:
+    if _ABSENT in order:
+        missing = examples[order.index(_ABSENT)]
         problem = (
             f"there are {len(records):,} outputs for the suite's {len(examples):,} examples, "
-            f"and none for {quote(missing[0].id)} (line {missing[0].line} of the suite)."
+            f"and none for {quote(missing.id)} (line {missing.line} of the suite)."
         )
         raise InputError(path, problem, "Predict on the whole suite.")
-    return [by_id[key] for key in wanted]
+    return records.take(order)
 
 
 def check_order(
-    path: Path, records: Sequence[Record], texts: Sequence[str], owners: Sequence[Sequence[str]], least: int = 2
+    path: Path, records: Sequence[Record[Any]], texts: Iterable[str], owners: Iterable[Sequence[str]], least: int = 2
 ) -> None:
     """Refuse outputs that are shifted or shuffled, which their count cannot show.
 
     `texts` are the outputs' words, and `owners` the texts that each example is known by. One output that
     belongs to another example may be chance; that example's output belonging to a third is not.
     """
-    strays = [index for index, text in enumerate(texts) if text not in owners[index]]
-    if len(strays) < 2:
-        return
-    owner_of = {text: index for index in strays for text in owners[index]}
-    belongs_to = {index: owner_of[texts[index]] for index in strays if texts[index] in owner_of}
+    strays: dict[int, str] = {}
+    owner_of: dict[str, int] = {}
+    for index, (text, known_by) in enumerate(zip(texts, owners, strict=True)):
+        if text not in known_by:
+            strays[index] = text
+            owner_of |= dict.fromkeys(known_by, index)
+    belongs_to = {index: owner_of[text] for index, text in strays.items() if text in owner_of}
     for index, owner in belongs_to.items():
         if owner in belongs_to and len(belongs_to) >= least:
             problem = f"this is the output for example number {owner + 1}, in the place of number {index + 1}."

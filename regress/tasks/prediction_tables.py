@@ -1,12 +1,14 @@
 """Outputs from a table: which column holds them, and which says whose they are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from regress.errors import InputError, suggest
-from regress.tasks.data import Example, Metadata
+from regress.tasks.data import Example, Examples, Metadata
 from regress.tasks.metadata import add_field, as_text, as_words, values_of
-from regress.tasks.pairing import Record, pair
+from regress.tasks.packed import Packed
+from regress.tasks.pairing import Record, Records, pair
 from regress.tasks.tables import ID_NAMES, Table
 
 if TYPE_CHECKING:
@@ -17,9 +19,7 @@ _NEARLY_ALL = 0.8  # gold may have been corrected since it was copied
 _UNNAMED_FIRST_COLUMN = ("column_1", "unnamed:_0")  # pandas' index
 
 
-def read_table_records(
-    task: "Task", table: Table, examples: Sequence[Example[Any, Any]], by_text: bool
-) -> list[Record]:
+def read_table_records(task: "Task", table: Table, examples: Examples, by_text: bool) -> Records:
     column = table.column("prediction", task.prediction_names) or table.column(task.gold_role, task.gold_names)
     column = column or table.required_column("prediction", task.prediction_names)
     id_column, confidence = table.column("id", ID_NAMES), table.column("confidence", CONFIDENCE_NAMES)
@@ -32,66 +32,67 @@ def read_table_records(
                 table.path, f"there is no column `{table.chosen[role]}`.", suggest(table.chosen[role], spare)
             )
 
-    ids = _cells(table, id_column) if id_column else _ids_under_another_name(table, spare, examples, bool(inputs))
-    records = []
-    for (line, row), record_id in zip(table.rows, ids, strict=True):
-        if column not in row:
-            raise InputError(table.path, f"the record has no `{column}`.", "Give every record its output.", line)
-        words = tuple(word for name in inputs for word in as_words(row.get(name))) if inputs else None
-        probability = _probability(row.get(confidence)) if confidence else None
-        records.append(Record(line, task.output_from(table, row, column), record_id, words, probability))
+    first_row = next(table.rows(), (0, {}))[1]
+    possible_ids: dict[str, Packed[str]] = {name: Packed(str) for name in spare if name in first_row and not id_column}
+    output_of = cache(partial(task.output_reader, table))
+
+    def read() -> Iterator[Record[Any]]:
+        for line, row in table.rows():
+            if column not in row:
+                raise InputError(table.path, f"the record has no `{column}`.", "Give every record its output.", line)
+            for name, cells in possible_ids.items():
+                cells.append(as_text(row.get(name)))
+            record_id = as_text(row.get(id_column)) if id_column else ""
+            words = sum([as_words(row.get(name)) for name in inputs], ()) if inputs else None
+            probability = _probability(row.get(confidence)) if confidence else None
+            yield Record(line, output_of(column)(row), record_id, words, probability)
+
+    records = task.records(read())
+    for name, cells in possible_ids.items():
+        if ids := _as_ids(table, name, cells, examples, bool(inputs)):
+            records = records.with_column("id", ids)
+            break
     records = pair(table.path, records, examples, task.words, by_text)
-    if column in task.gold_names and column != table.chosen_name("prediction"):
+    if spare and column in task.gold_names and column != table.chosen_name("prediction"):
         _refuse_copy_of_gold(task, table, column, spare, records, examples)
     return records
 
 
-def _cells(table: Table, name: str) -> list[str]:
-    return [as_text(row.get(name)) for _, row in table.rows]
-
-
-def _ids_under_another_name(
-    table: Table, spare: list[str], examples: Sequence[Example[Any, Any]], has_texts: bool
-) -> list[str]:
+def _as_ids(table: Table, name: str, cells: Sequence[str], examples: Examples, has_texts: bool) -> list[str] | None:
     """Each row's example, where a column such as `qid` holds gold's ids, or a field that is unique in gold."""
-    in_first_row = table.rows[0][1] if table.rows else {}
-    for name in filter(in_first_row.__contains__, spare):
-        cells = _cells(table, name)
-        for keys in ([example.meta.get(name) for example in examples], [example.id for example in examples]):
-            id_of = dict(zip(keys, (example.id for example in examples), strict=True))
-            if len(id_of) == len(examples) and len(set(cells)) == len(cells) and id_of.keys() >= set(cells):
-                return [id_of[cell] for cell in cells]
-        looks_like_id = name.endswith(("id", "idx", "index")) or name in _UNNAMED_FIRST_COLUMN
-        if looks_like_id and not has_texts and len(set(cells)) == len(cells):
-            numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
-            if len(numbers) == len(cells) and numbers != sorted(numbers):
-                problem = f"`{name}` numbers the rows, and they are not in its order."
-                raise InputError(table.path, problem, f"If it gives their place in gold, pass --column id={name}.")
-    return [""] * len(table.rows)
+    if len(set(cells)) < len(cells):
+        return None
+    ids = examples.column("id")
+    for keys in ((meta.get(name) for meta in examples.column("meta")), ids):
+        place_of = {key: place for place, key in enumerate(keys)}
+        if len(place_of) == len(examples) and all(map(place_of.__contains__, cells)):
+            return [ids[place_of[cell]] for cell in cells]
+    if not has_texts and (name.endswith(("id", "idx", "index")) or name in _UNNAMED_FIRST_COLUMN):
+        numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
+        if len(numbers) == len(cells) and numbers != sorted(numbers):
+            problem = f"`{name}` numbers the rows, and they are not in its order."
+            raise InputError(table.path, problem, f"If it gives their place in gold, pass --column id={name}.")
+    return None
 
 
 def _refuse_copy_of_gold(
-    task: "Task",
-    table: Table,
-    column: str,
-    spare: list[str],
-    records: list[Record],
-    examples: Sequence[Example[Any, Any]],
+    task: "Task", table: Table, column: str, spare: list[str], records: Records, examples: Examples
 ) -> None:
     """Gold copied beside outputs in a column that we do not know would score as a perfect model."""
-    copied = sum(map(task.repeats_gold, examples, (record.output for record in records)))
+    copied = sum(map(task.repeats_gold, examples, records.column("output")))
     if copied < _NEARLY_ALL * len(examples):
         return
-    row_at = dict(table.rows)
-    rows = [(example, row_at[record.line]) for example, record in zip(examples, records, strict=True)]
-    for name in spare:
-        own = [(example, row) for example, row in rows if name in row and not _is_golds_field(example, name, row[name])]
-        holds_answers = any(task.repeats_gold(example, task.output_from(table, row, name)) for example, row in own)
-        if holds_answers or (own and copied == len(examples) and task.output_type is str):
-            problem = (
-                f"`{column}` repeats gold in {copied:,} of {len(examples):,} rows, so the outputs may be in `{name}`."
-            )
-            raise InputError(table.path, problem, "Say which column holds them with --column prediction=NAME.")
+    place_at = {line: place for place, line in enumerate(records.column("line"))}
+    any_text_will_do = copied == len(examples) and task.output_type is str
+    output_of, names = cache(partial(task.output_reader, table)), set(spare)
+    for line, row in table.rows():
+        example = examples[place_at[line]]
+        for name in row:
+            is_own = name in names and not _is_golds_field(example, name, row[name])
+            if is_own and (any_text_will_do or task.repeats_gold(example, output_of(name)(row))):
+                count = f"{copied:,} of {len(examples):,}"
+                problem = f"`{column}` repeats gold in {count} rows, so the outputs may be in `{name}`."
+                raise InputError(table.path, problem, "Say which column holds them with --column prediction=NAME.")
 
 
 def _is_golds_field(example: Example[Any, Any], name: str, value: object) -> bool:

@@ -6,7 +6,7 @@ CoNLL 2018 shared task.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, count
+from itertools import accumulate, chain, count, islice, repeat
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +14,8 @@ from rapidfuzz.distance import Prefix
 
 from regress.errors import InputError, quote
 from regress.tasks.conllu import Block
-from regress.tasks.data import NO_HEAD, Example, Sentence, Tree
+from regress.tasks.data import NO_HEAD, Example, Examples, Sentence, Tree
+from regress.tasks.packed import batched
 from regress.tasks.pairing import PREDICT_AGAIN, Record
 from regress.tasks.trees import Forest
 
@@ -56,44 +57,60 @@ def _words(sentences: Sequence[Tokenised]) -> list[Word]:
     return words
 
 
-def align(path: Path, blocks: Iterator[Block], examples: Sequence[Gold]) -> list[Record]:
-    records: list[Record] = []
-    recut: list[tuple[range, list[Tree]]] = []
+def align(path: Path, blocks: Iterator[Block], examples: Examples) -> Iterator[Record[Tree]]:
+    """A record for each example."""
+    for stretches in batched(_stretches(path, blocks, examples)):
+        recut = [block.tree for gold, system in stretches if gold for block in system]
+        malformed = iter(Forest(recut).malformed().tolist() if recut else ())
+        for gold, system in stretches:
+            if gold:
+                is_malformed = any(list(islice(malformed, len(system))))
+                yield from (Record(system[0].line, tree) for tree in _project(gold, system, is_malformed))
+            else:
+                yield Record(system[0].line, system[0].tree)
+
+
+def _stretches(path: Path, blocks: Iterator[Block], examples: Examples) -> Iterator[tuple[list[Sentence], list[Block]]]:
+    """The shortest runs of gold's and the file's sentences that have the same text.
+
+    Gold's run is left empty where one sentence of the file has exactly the words of one of gold's.
+    """
+    sentences, done, line = iter(examples.column("input")), 0, None
     for block in blocks:
-        done = len(records)
-        if done < len(examples) and block.words == examples[done].input.words:
-            records.append(Record(block.line, block.tree))
+        sentence, line = next(sentences, None), block.line
+        if sentence and block.words == sentence.words:
+            done += 1
+            yield [], [block]
             continue
-        gold, system = _shared_stretch(path, block, blocks, examples, done)
-        records += [Record(block.line, tree) for tree in _project([example.input for example in gold], system)]
-        recut.append((range(done, len(records)), [block.tree for block in system]))
-    if len(records) < len(examples):
-        problem = f"the file ends after {len(records):,} of the suite's {len(examples):,} sentences."
-        line = records[-1].line if records else None
+        gold, system, is_shared = _read_on(chain([sentence] if sentence else [], sentences), block, blocks)
+        if not is_shared:
+            raise _difference(path, examples[done : done + len(gold)], system)
+        done += len(gold)
+        yield gold, system
+    if done < len(examples):
+        problem = f"the file ends after {done:,} of the suite's {len(examples):,} sentences."
         raise InputError(path, problem, "It was cut short. Predict on the whole suite.", line)
-    _mark_malformed(records, recut)
-    return records
 
 
-def _shared_stretch(
-    path: Path, first: Block, blocks: Iterator[Block], examples: Sequence[Gold], start: int
-) -> tuple[list[Gold], list[Block]]:
-    """Read on in both until a sentence ends at the same character."""
-    gold: list[Gold] = []
+def _read_on(
+    sentences: Iterator[Sentence], first: Block, blocks: Iterator[Block]
+) -> tuple[list[Sentence], list[Block], bool]:
+    """Read on in both until a sentence ends at the same character, and say so, or until they differ."""
+    gold: list[Sentence] = []
     system, gold_rest, system_rest = [first], "", _text(first)  # each side's text beyond what both have read
     while True:
-        if not gold_rest and start + len(gold) < len(examples):
-            gold.append(examples[start + len(gold)])
-            gold_rest = _text(gold[-1].input)
+        if not gold_rest and (sentence := next(sentences, None)):
+            gold.append(sentence)
+            gold_rest = _text(sentence)
         elif gold_rest and not system_rest and (block := next(blocks, None)):
             system.append(block)
             system_rest = _text(block)
         else:
-            raise _difference(path, gold, system)
+            return gold, system, False
         shared = Prefix.similarity(gold_rest, system_rest)
         gold_rest, system_rest = gold_rest[shared:], system_rest[shared:]
         if not gold_rest and not system_rest:
-            return gold, system
+            return gold, system, True
 
 
 def _difference(path: Path, gold: list[Gold], system: list[Block]) -> InputError:
@@ -110,10 +127,10 @@ def _difference(path: Path, gold: list[Gold], system: list[Block]) -> InputError
         f"the text differs from the suite's ({quote(here.form) if here else 'the end of the file'} here, {wanted})."
     )
     remedy = f"{PREDICT_AGAIN}\nIf the words were changed on purpose, use --match position."
-    return InputError(path, problem, remedy, block.line_of(word))
+    return InputError(path, problem, remedy, block.line_of(path, word))
 
 
-def _project(gold: list[Sentence], system: list[Block]) -> list[Tree]:
+def _project(gold: list[Sentence], system: list[Block], is_malformed: bool) -> list[Tree]:
     places = [(number, place) for number, sentence in enumerate(gold) for place in range(len(sentence.words))]
     system_words = [word for block in system for word in block.words]
     partners: list[tuple[int, int] | None] = [*places]  # of each system word: gold's sentence and the place in it
@@ -137,7 +154,7 @@ def _project(gold: list[Sentence], system: list[Block]) -> list[Tree]:
                 elif head > 0 and (parent := own[head - 1]) and parent[0] == number:
                     heads[number][place] = parent[1] + 1
             surplus[number] += 1  # a word with no partner counts in the sentence of the one before it
-    return list(map(Tree, map(tuple, heads), map(tuple, labels), surplus))
+    return list(map(Tree, map(tuple, heads), map(tuple, labels), surplus, repeat(is_malformed)))
 
 
 def _partners(gold: list[Word], system: list[Word]) -> Iterator[tuple[Word, Word]]:
@@ -194,15 +211,3 @@ def _common_forms(gold: list[Word], system: list[Word]) -> Iterator[tuple[Word, 
             row += 1
         else:
             column += 1
-
-
-def _mark_malformed(records: list[Record], recut: list[tuple[range, list[Tree]]]) -> None:
-    if not recut:
-        return
-    forest = Forest([tree for _, trees in recut for tree in trees])
-    broken = ((forest.roots() != 1) | (forest.per_tree(forest.detached()) > 0)).tolist()
-    for (places, trees), end in zip(recut, accumulate(len(trees) for _, trees in recut), strict=True):
-        if any(broken[end - len(trees) : end]):
-            for place in places:
-                tree = records[place].output
-                records[place].output = Tree(tree.heads, tree.labels, tree.surplus_words, malformed=True)

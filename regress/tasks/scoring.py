@@ -1,21 +1,51 @@
 """What a task tells the gate: which units exist, which are right, and the counts behind its corpus scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from itertools import count
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
-Ints = NDArray[np.int64]
+Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
 # What an output has at a unit, when that is not another label.
 MISSED = "(nothing)"
 INVALID = "(invalid output)"
+
+
+Value = TypeVar("Value", bound=Hashable)
+
+
+class Codes(defaultdict[Value, int], Generic[Value]):
+    """Numbers values from 0, in the order that they are first looked up."""
+
+    def __init__(self, first: Iterable[Value] = ()) -> None:
+        super().__init__(count().__next__)
+        self.of(first)
+
+    def of(self, values: Iterable[Value]) -> Ints:
+        return np.fromiter(map(self.__getitem__, values), np.int32)
+
+
+class Labels(NamedTuple):
+    names: list[str]  # each once
+    codes: Ints  # for each unit, its label's place among them
+
+    @classmethod
+    def of(cls, labels: Iterable[str]) -> "Labels | None":
+        codes: Codes[str] = Codes()
+        coded = codes.of(labels)
+        return cls(list(codes), coded.astype(np.min_scalar_type(len(codes)))) if codes else None
+
+    def at(self, units: Ints) -> list[str]:
+        return list(map(self.names.__getitem__, self.codes[units].tolist()))
 
 
 @dataclass(frozen=True)
@@ -25,23 +55,26 @@ class Units:
     level: Literal["part", "whole"]
     noun: str  # in the plural
     sizes: Ints  # how many each example has
-    labels: list[str] | None = None  # gold's, for each unit
+    labels: Labels | None = None  # gold's
 
     @classmethod
-    def whole(cls, noun: str, examples: int, labels: list[str] | None = None) -> "Units":
+    def whole(cls, noun: str, examples: int, labels: Labels | None = None) -> "Units":
         return cls("whole", noun, np.ones(examples, dtype=np.int64), labels)
 
     @cached_property
-    def coded_labels(self) -> tuple[list[str], NDArray[np.unsignedinteger[Any]]]:
-        """The distinct labels, and for each unit its label's place among them."""
-        labels = self.labels or []
-        codes = {label: code for code, label in enumerate(sorted(set(labels)))}
-        return list(codes), np.fromiter(map(codes.__getitem__, labels), np.min_scalar_type(len(codes)), len(labels))
+    def bounds(self) -> Ints:
+        """Example `i` has the units from `bounds[i]` to before `bounds[i + 1]`."""
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    def owners(self, units: Ints) -> Ints:
+        """The example that each of these units is in."""
+        return np.searchsorted(self.bounds, units, side="right") - 1
 
     def per_example(self, flags: Bools) -> Ints:
         """How many of each example's units are flagged."""
-        running = np.concatenate([[0], np.cumsum(flags)])
-        return np.diff(running[np.cumsum(self.sizes)], prepend=0)
+        running = np.zeros(len(flags) + 1, np.int32)
+        running[1:] = flags
+        return np.diff(np.cumsum(running, out=running)[self.bounds]).astype(np.int64)
 
 
 class Tally(NamedTuple):
@@ -93,7 +126,7 @@ class Judgement:
     correct: dict[str, Bools]  # by metric, for each unit
     invalid: Bools  # for each example
     tallies: dict[str, Tally] = field(default_factory=dict)  # by score
-    extras: list[Sequence[Hashable]] | None = None  # for each example, the parts made that gold does not have
+    extras: Sequence[Sequence[Hashable]] | None = None  # for each example, the parts made that gold does not have
 
 
 class Scorer(ABC):

@@ -3,19 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
 from pathlib import Path
-from sys import intern
 from typing import Any
 
 from regress.errors import InputError
-from regress.tasks.base import PREDICTION_NAMES, Examples
-from regress.tasks.data import Example, Predictions, Suite, Words
+from regress.tasks.base import PREDICTION_NAMES
+from regress.tasks.data import Example, Examples, Predictions, Suite, Words
 from regress.tasks.limits import MAX_NESTING
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.metadata import field_name
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_order, check_same_words
+from regress.tasks.pairing import Record, Records, check_order, check_same_words
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
 from regress.tasks.tables import JSON_SUFFIXES, find_header, is_json_lines, read_table
@@ -68,8 +66,7 @@ class Semantic(TextualTask):
     gold_names = ("semantic_parse", "tree", "parse", "seqlogical", "logical_form", "target", "label", "gold")
     prediction_names = (*PREDICTION_NAMES, "output", "predicted_parse")
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
-        examples = []
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
         for example in self._gold_rows(path, options):
             try:
                 words, _ = parse_tree(example.gold)
@@ -77,9 +74,8 @@ class Semantic(TextualTask):
                 remedy = "A tree reads `[IN:INTENT words [SL:SLOT words ] ]`, with spaces between all parts."
                 raise InputError(path, f"the gold tree is malformed: {error}.", remedy, example.line) from None
             check_length(path, example.line, len(words))
-            example.input, example.gold = tuple(map(intern, words)), " ".join(example.gold.split())
-            examples.append(example)
-        return examples
+            example.input, example.gold = words, " ".join(example.gold.split())
+            yield example
 
     def _gold_rows(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, str]]:
         names = [*self.gold_names, *self.input_names]
@@ -102,35 +98,37 @@ class Semantic(TextualTask):
         header = find_header(path, known)
         return header is not None and len(header.names) > 1 and not any("[in:" in name for name in header.names)
 
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         # A file may repeat the raw utterance, which is not the tree's leaves, so the texts are checked here.
         records = super().read_records(path, examples, options.by_position())
         if options.match == "text":
-            for record, example in zip(records, examples, strict=True):
-                known = [example.input, *(str(example.meta.get(name, "")).split() for name in self.input_names)]
-                if record.words is not None and "".join(record.words) not in map("".join, known):
-                    check_same_words(path, record.line, record.words, example.input, example.id)
-            texts = [" ".join(leaves(record.output)) for record in records]
-            check_order(path, records, texts, [(" ".join(example.input),) for example in examples])
+            inputs = examples.column("input")
+            for place, (words, wanted) in enumerate(zip(records.column("words"), inputs, strict=True)):
+                if words is not None and "".join(words) != "".join(wanted):
+                    example = examples[place]
+                    raw = (str(example.meta.get(name, "")).split() for name in self.input_names)
+                    if "".join(words) not in map("".join, raw):
+                        check_same_words(path, records[place].line, words, wanted, example.id)
+            texts = (" ".join(leaves(output)) for output in records.column("output"))
+            check_order(path, records, texts, ((" ".join(words),) for words in inputs))
         return records
 
-    def read_plain(self, path: Path, examples: Examples) -> list[Record]:
-        records = super().read_plain(path, examples)
-        copies, other_trees = 0, False
-        for record, example in zip_longest(records, examples[: len(records)]):
-            before, record.output = _split_row(record.output)
+    def read_plain(self, path: Path, examples: Examples) -> Iterator[Record[str]]:
+        lines, copies, other_trees = 0, 0, False
+        for lines, record in enumerate(super().read_plain(path, examples), 1):
+            before, tree = _split_row(record.output)
             texts = [cell for cell in before if not cell.startswith(OPENERS)]
-            record.words = texts[-1].split() if texts else None
-            if example and len(texts) < len(before):
-                copies += record.output.split() == example.gold.split()
-                other_trees |= all(cell.split() != example.gold.split() for cell in before)
-        if other_trees and 2 * copies > len(records):
+            if len(texts) < len(before) and lines <= len(examples):
+                gold = examples.column("gold")[lines - 1].split()
+                copies += tree.split() == gold
+                other_trees |= all(cell.split() != gold for cell in before)
+            yield Record(record.line, tree, words=tuple(texts[-1].split()) if texts else None)
+        if other_trees and 2 * copies > lines:
             problem = "the last column repeats gold, and an earlier one also holds trees."
             raise InputError(path, problem, "Add a header that names the outputs `prediction`.")
-        return records
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        return "".join(" ".join(output.split()) + "\n" for output in predictions.outputs)
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        return (" ".join(output.split()) + "\n" for output in predictions.outputs)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return SemanticScorer(suite)
@@ -150,22 +148,28 @@ def _split_row(line: str) -> tuple[list[str], str]:
     return before, tree
 
 
+def _chained(nodes: list[Span]) -> list[Span]:
+    """Nodes over the same words become one span, with the chain of their labels."""
+    chains: dict[tuple[int, int], str] = {}
+    for start, end, label in nodes:
+        chains[start, end] = f"{chains[start, end]}{CHAIN}{label}" if (start, end) in chains else label
+    return [(start, end, chain) for (start, end), chain in chains.items()]
+
+
 class SemanticScorer(SpanScorer):
     def __init__(self, suite: Suite) -> None:
         super().__init__(suite.examples, "span_em", "spans", "em", "trees")
         self.conventions = {"spans": "labels over the same words form one unit; precision and recall count each node"}
 
-    def spans(self, example: Example[Words, str], output: str) -> list[Span] | None:
+    def gold_spans(self, gold: str) -> list[Span]:
+        return _chained(parse_tree(gold)[1])
+
+    def spans(self, words: Words, output: str) -> list[Span] | None:
         try:
-            words, nodes = parse_tree(output)
+            written, nodes = parse_tree(output)
         except MalformedTreeError:
             return None
-        chains: dict[tuple[int, int], str] = {}
-        for start, end, label in nodes:
-            chains[start, end] = f"{chains[start, end]}{CHAIN}{label}" if (start, end) in chains else label
-        return (
-            [(start, end, intern(chain)) for (start, end), chain in chains.items()] if words == example.input else None
-        )
+        return _chained(nodes) if written == words else None
 
     def items(self, spans: list[Span]) -> Sequence[Any]:
         if not any(CHAIN in label for _, _, label in spans):

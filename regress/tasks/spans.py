@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from regress.tasks.data import Example
-from regress.tasks.scoring import INVALID, MISSED, Judgement, Scorer, Tally, Units, f_score, precision, recall
+from regress.tasks.data import Examples, Words
+from regress.tasks.packed import Packed
+from regress.tasks.scoring import INVALID, MISSED, Judgement, Labels, Scorer, Tally, Units, f_score, precision, recall
 
 Span = tuple[int, int, str]  # first word, the word after the last, label
 OTHER_BOUNDS = "(other boundaries)"
@@ -16,21 +17,22 @@ OTHER_BOUNDS = "(other boundaries)"
 class SpanScorer(Scorer):
     counts_spurious = True
 
-    def __init__(
-        self, examples: Sequence[Example[Any, Any]], part: str, noun: str, whole: str, whole_noun: str
-    ) -> None:
-        self.examples = examples
+    def __init__(self, examples: Examples, part: str, noun: str, whole: str, whole_noun: str) -> None:
+        self._inputs, self._gold_outputs = examples.column("input"), examples.column("gold")
         self.labelled_metric, self._whole = part, whole
-        self.gold = [self.spans(example, example.gold) or [] for example in examples]
-        self._gold_items = np.array([len(self.items(spans)) for spans in self.gold])
-        labels = [label for spans in self.gold for _, _, label in spans]
-        sizes = np.array([len(spans) for spans in self.gold])
+        self.gold: Packed[list[Span]] = Packed(list[Span], map(self.gold_spans, self._gold_outputs))
+        self._gold_items = np.fromiter((len(self.items(spans)) for spans in self.gold), np.int64)
+        labels = Labels.of(label for spans in self.gold for _, _, label in spans)
+        sizes = np.fromiter(map(len, self.gold), np.int64)
         self.units = {part: Units("part", noun, sizes, labels), whole: Units.whole(whole_noun, len(examples))}
         self.scores = {"precision": precision(), "recall": recall(), "f1": f_score()}
         self.conventions = {}
 
     @abstractmethod
-    def spans(self, example: Example[Any, Any], output: Any) -> list[Span] | None:
+    def gold_spans(self, gold: Any) -> list[Span]: ...
+
+    @abstractmethod
+    def spans(self, words: Words, output: Any) -> list[Span] | None:
         """The output's units in reading order, or None if it is malformed."""
 
     def items(self, spans: list[Span]) -> Sequence[Any]:
@@ -38,26 +40,28 @@ class SpanScorer(Scorer):
         return spans
 
     def judge(self, outputs: Sequence[Any]) -> Judgement:
-        count = len(outputs)
-        parts: list[bool] = []
-        whole, invalid = np.ones(count, np.bool_), np.zeros(count, np.bool_)
+        count, bounds = len(outputs), self.units[self.labelled_metric].bounds
+        parts, whole, invalid = np.ones(bounds[-1], np.bool_), np.ones(count, np.bool_), np.zeros(count, np.bool_)
         hits, predicted = self._gold_items.copy(), self._gold_items.copy()
-        extras: list[Sequence[Any]] = [()] * count
-        for index, (example, gold, output) in enumerate(zip(self.examples, self.gold, outputs, strict=True)):
-            spans = gold if output == example.gold else self.spans(example, output)
+
+        def mark(index: int, output: Any) -> list[Span]:
+            """Record how an output differs from gold. Gives the spans that gold does not have."""
+            gold, spans = self.gold[index], self.spans(self._inputs[index], output)
             if spans == gold:
-                parts += [True] * len(gold)
-                continue
+                return []
             whole[index], invalid[index] = False, spans is None
             made, wanted, items = set(spans or ()), set(gold), self.items(spans or [])
-            parts += [span in made for span in gold]
-            extras[index] = [span for span in spans or () if span not in wanted]
+            parts[bounds[index] : bounds[index + 1]] = [span in made for span in gold]
             hits[index], predicted[index] = len(set(items).intersection(self.items(gold))), len(items)
-        correct = {self.labelled_metric: np.array(parts, np.bool_), self._whole: whole}
+            return [span for span in spans or () if span not in wanted]
+
+        pairs = enumerate(zip(outputs, self._gold_outputs, strict=True))
+        extras = Packed(list[Span], ([] if output == gold else mark(index, output) for index, (output, gold) in pairs))
+        correct = {self.labelled_metric: parts, self._whole: whole}
         return Judgement(correct, invalid, dict.fromkeys(self.scores, Tally(hits, predicted, self._gold_items)), extras)
 
     def answers(self, index: int, output: Any) -> list[str]:
-        spans = self.spans(self.examples[index], output)
+        spans = self.spans(self._inputs[index], output)
         if spans is None:
             return [INVALID] * len(self.gold[index])
         label_at = {(start, end): label for start, end, label in spans}

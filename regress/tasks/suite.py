@@ -8,7 +8,7 @@ from regress.errors import InputError
 from regress.tasks import TASKS
 from regress.tasks.data import Suite
 from regress.tasks.frozen import EXAMPLES, MANIFEST, read_frozen
-from regress.tasks.identity import assign_ids, suite_hash
+from regress.tasks.identity import with_ids
 from regress.tasks.inference import infer_task
 from regress.tasks.lines import first_lines
 from regress.tasks.options import ReadOptions
@@ -23,30 +23,25 @@ def load_suite(path: str | Path, options: ReadOptions = ReadOptions()) -> Suite:
         if options.task not in (None, suite.task):
             raise InputError(path, f"this is a {suite.task} suite, not {options.task}.", "Leave out --task.")
         return suite
-    examples = []
     if first_lines(path, 1):
-        task = options.task or infer_task(path, options)
-        examples = TASKS[task].read_gold(path, options)
-    if not examples:
-        raise InputError(path, "the suite has no examples.", "An empty suite is no evidence. Check the path.")
-    assign_ids(path, examples)
-    return Suite(task, examples, path, suite_hash(task, examples))
+        task = TASKS[options.task or infer_task(path, options)]
+        suite = task.suite(with_ids(path, task.read_gold(path, options)), path)
+        if suite.examples:
+            return suite
+    raise InputError(path, "the suite has no examples.", "An empty suite is no evidence. Check the path.")
 
 
 def without_labels(suite: Suite, patterns: Sequence[str]) -> Suite:
     """Leave out each example whose gold has a label that matches one of the glob patterns."""
     examples, task = suite.with_excluded(), TASKS[suite.task]
-    excluded = dict(suite.excluded)
+    labels = {label for gold in examples.column("gold") for label in task.labels_of(gold)}
+    unwanted: set[str] = set()
     for pattern in patterns:
-        matches = {
-            place: example
-            for place, example in enumerate(examples)
-            if any(fnmatchcase(label, pattern) for label in task.labels_of(example.gold))
-        }
-        if not matches:
+        if not (matches := [label for label in labels if fnmatchcase(label, pattern)]):
             raise InputError(suite.path, f"no label matches `{pattern}`.", "Check its spelling and letter case.")
-        excluded |= matches
-    kept = [example for place, example in enumerate(examples) if place not in excluded]
-    if not kept:
+        unwanted.update(matches)
+    left_out = {example.id for example in suite.excluded}
+    left_out.update(example.id for example in examples if not unwanted.isdisjoint(task.labels_of(example.gold)))
+    if len(left_out) == len(examples):
         raise InputError(suite.path, "every example would be left out.", "Use a narrower pattern.")
-    return Suite(suite.task, kept, suite.path, suite_hash(suite.task, kept), excluded=dict(sorted(excluded.items())))
+    return task.suite(examples, suite.path, left_out)

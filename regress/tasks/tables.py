@@ -3,11 +3,15 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from regress.errors import InputError, suggest
 from regress.tasks.data import Metadata
@@ -28,7 +32,7 @@ Row = dict[str, Any]
 class Table:
     path: Path
     names: list[str]
-    rows: list[tuple[int, Row]]  # each with its line
+    rows: Callable[[], Iterator[tuple[int, Row]]]  # reads them from the file, each with its line
     chosen: Mapping[str, str]  # role -> the column that the user named for it
 
     def chosen_name(self, role: str) -> str:
@@ -67,7 +71,7 @@ class Table:
         """Each row with its id and, as metadata, the cells of the columns not in use."""
         self.check_chosen(self.chosen.keys() - {"prediction", "confidence"})
         id_column = self.column("id", ID_NAMES)
-        for line, row in self.rows:
+        for line, row in self.rows():
             meta: Metadata = {}
             for name, value in row.items():
                 if name != id_column and name not in used:
@@ -98,8 +102,8 @@ def is_json_lines(path: Path) -> bool:
 def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) -> Table:
     """Read a file whose header holds one of the `known` or `chosen` names, or whose columns are chosen by number."""
     if is_json_lines(path):
-        rows = list(_json_rows(path))
-        return Table(path, list({name: None for _, row in rows for name in row}), rows, chosen)
+        keys = dict.fromkeys(key for _, record in _json_objects(path) for key in record)
+        return Table(path, list(dict.fromkeys(map(field_name, keys))), partial(_json_rows, path), chosen)
     header = find_header(path, {*known, *map(field_name, chosen.values())})
     by_number = bool(chosen) and all(name.isdecimal() for name in chosen.values())
     usual = [name for name in header.names if name in known] if header else []
@@ -182,44 +186,63 @@ def _csv_cells(path: Path, lines: Iterator[str], delimiter: str, skip: int) -> I
 
 def _read_delimited(path: Path, header: Header, chosen: Mapping[str, str]) -> Table:
     names = [name or f"column_{number}" for number, name in enumerate(header.names, 1)]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
+    if repeated := next((name for name, count in Counter(names).items() if count > 1), None):
         raise InputError(path, f"two columns are called `{repeated}`.", "Rename one of them.", header.line)
-    rows = []
+    return Table(path, names, partial(_delimited_rows, path, header, names), chosen)
+
+
+def _delimited_rows(path: Path, header: Header, names: list[str]) -> Iterator[tuple[int, Row]]:
     for number, cells in _cells(path, header.delimiter, header.quoted, header.line):
-        if any(map(str.strip, cells[len(names) :])):
+        if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
             problem = f"the row has {len(cells)} cells, but there are {len(names)} columns."
             raise InputError(path, problem, f"A cell probably holds the separator {header.delimiter!r}.", number)
-        if header.line and field_name(cells[0]) == header.names[0] and list(map(field_name, cells)) == header.names:
+        if header.line and len(cells) == len(names) and _is_header(cells, header.names):
             raise InputError(path, "the header is repeated.", "Files were probably joined. Remove this row.", number)
-        rows.append((number, dict(zip(names, cells, strict=False))))
-    return Table(path, names, rows, chosen)
+        yield number, dict(zip(names, cells, strict=False))
+
+
+def _is_header(cells: list[str], names: list[str]) -> bool:
+    shortest = min(cells, key=len)  # as it is the quickest to respell
+    return field_name(shortest) in names and list(map(field_name, cells)) == names
 
 
 def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
-    # Python writes NaN into JSON, and here it means that there is no value.
-    decode = json.JSONDecoder(parse_float=Number, parse_constant=lambda _: None).decode
+    for number, record in _json_objects(path):
+        row = dict(zip(map(field_name, record), record.values(), strict=True))
+        if len(row) < len(record):
+            raise InputError(path, "two keys differ only in case or spacing.", "Rename one of them.", number)
+        yield number, row
+
+
+def _json_objects(path: Path) -> Iterator[tuple[int, Row]]:
     remedy = "JSON Lines has one complete object on each line."
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
         try:
-            record = decode(line)
+            record = _decode(line)
             if line.count("[") + line.count("{") > MAX_NESTING:
                 _check_nesting(record)
-            if "\\ud" in line.lower():
-                json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
         except RecursionError:
             raise InputError(path, f"nested deeper than the limit of {MAX_NESTING}.", remedy, number) from None
         except ValueError as error:
-            raise InputError(
-                path, f"this is not valid JSON ({getattr(error, 'msg', error)}).", remedy, number
-            ) from None
+            problem = f"this is not valid JSON ({getattr(error, 'msg', error)})."
+            raise InputError(path, problem, remedy, number) from None
         if not isinstance(record, dict):
             raise InputError(path, "this is not a JSON object.", remedy, number)
-        row = {field_name(key): value for key, value in record.items()}
-        if len(row) < len(record):
-            raise InputError(path, "two keys differ only in case or spacing.", "Rename one of them.", number)
-        yield number, row
+        yield number, record
+
+
+_decode_strictly = msgspec.json.Decoder(float_hook=Number).decode
+
+
+def _decode(line: str) -> object:
+    try:
+        return _decode_strictly(line)
+    except msgspec.DecodeError:  # Python writes NaN into JSON, and here it means that there is no value
+        record = json.loads(line, parse_float=Number, parse_constant=lambda _: None)
+        json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
+        return record
 
 
 def _check_nesting(value: object, depth: int = 0) -> None:

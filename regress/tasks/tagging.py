@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, repeat
+from itertools import chain, filterfalse, repeat
 from pathlib import Path
-from sys import intern
 from typing import Any
 
 from regress.errors import InputError, quote
-from regress.tasks.base import PREDICTION_NAMES, Examples, Task
+from regress.tasks.base import PREDICTION_NAMES, Task
 from regress.tasks.columns import Sentences, read_columns
-from regress.tasks.data import Example, Predictions, Suite, Words
+from regress.tasks.data import Example, Examples, Predictions, Suite, Words
 from regress.tasks.lines import Comments, check_length
 from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_lengths, pair
+from regress.tasks.pairing import Record, Records, check_lengths, pair
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
 from regress.tasks.tables import Row, Table, is_json_lines, read_table
@@ -56,7 +55,7 @@ def entities(tags: Words) -> list[Span] | None:
 
 
 def _tags_in(examples: Examples) -> set[str]:
-    return set().union(*(example.gold for example in examples))
+    return set(chain.from_iterable(examples.column("gold")))
 
 
 def _marks_entities(tags: set[str]) -> bool:
@@ -73,56 +72,51 @@ class Tagging(Task):
     prediction_names = (*PREDICTION_NAMES, "predicted_tags", "pred_tags", "predicted_labels", "pred_labels")
     gold_role = "label"
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
-        examples = list((self._json_gold if is_json_lines(path) else _column_gold)(path, options))
-        tags = _tags_in(examples)
-        if _marks_entities(tags):
-            for example in () if all(map(split_tag, tags)) else examples:
-                if not all(map(split_tag, example.gold)):
-                    place = [split_tag(tag) for tag in example.gold].index(None)
-                    problem = f"the tag {quote(example.gold[place])} does not fit the file's BIO scheme."
-                    line = example.line + (0 if is_json_lines(path) else place)
-                    raise InputError(path, problem, "Write `O`, or a prefix and a type, such as `B-PER`.", line)
-        elif "" in tags:
-            line = next(example.line + example.gold.index("") for example in examples if "" in example.gold)
-            raise InputError(path, "a tag is empty.", "Give each token its tag.", line)
-        elif tags and all(tag.lstrip("-").isdecimal() for tag in tags):
-            problem = "the tags are numbers, so it is not known where entities begin and end."
-            raise InputError(path, problem, "Write their names, such as `B-PER`.", examples[0].line)
-        return examples
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
+        in_json = is_json_lines(path)
+        tags: set[str] = set()
+        line_of: dict[str, int] = {}  # where each tag is first seen
+        for example in (self._json_gold if in_json else _column_gold)(path, options):
+            if not tags.issuperset(example.gold):
+                tags.update(example.gold)
+                for place, tag in enumerate(example.gold):
+                    line_of.setdefault(tag, example.line + (0 if in_json else place))
+            yield example
+        _check_gold_tags(path, line_of)
 
     def _json_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Words, Words]]:
         table = read_table(path, (), options.columns)
         columns = table.required_column("text", self.input_names), table.required_column("label", self.gold_names)
         for line, row, example_id, meta in table.gold_rows(columns):
-            words, tags = (tuple(map(intern, as_words(table.filled(line, row, column)))) for column in columns)
+            words, tags = (as_words(table.filled(line, row, column)) for column in columns)
             check_length(path, line, len(words))
             if len(words) != len(tags):
                 problem = f"there are {len(words)} tokens and {len(tags)} tags."
                 raise InputError(path, problem, "Give each token one tag.", line)
             yield Example(example_id, words, tags, meta, line)
 
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         if is_json_lines(path):
             records = self.records_from_table(read_table(path, (), options.columns), examples, options)
         else:
-            records = _column_records(path, examples, options)
+            records = self.records(_column_records(path, examples, options))
+            ids = records.column("id")
+            if any(ids) and set(ids) != set(examples.column("id")):  # taggers also number their own sentences
+                records = records.with_column("id", repeat("", len(records)))
             records = pair(path, records, examples, self.words, options.match == "text")
-        check_lengths(path, records, [len(record.output) for record in records], examples, self.words)
+        check_lengths(path, records, examples, map(len, records.column("output")), map(len, examples.column("gold")))
         return records
 
-    def output_from(self, table: Table, row: Row, column: str) -> Words:
-        return tuple(map(intern, as_words(row[column])))
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], Words]:
+        return lambda row: as_words(row[column])
 
     def as_json(self, output: Words) -> Row:
         return {"predicted_tags": output}
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        lines = []
-        for example, tags in zip(suite.examples, predictions.outputs, strict=True):
-            fitted = tags if len(tags) == len(example.input) else ("?",) * len(example.input)
-            lines += [f"{word}\t{tag}\n" for word, tag in zip(example.input, fitted, strict=True)] + ["\n"]
-        return "".join(lines)
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        for words, tags in zip(suite.examples.column("input"), predictions.outputs, strict=True):
+            fitted = tags if len(tags) == len(words) else ("?",) * len(words)
+            yield "".join(f"{word}\t{tag}\n" for word, tag in zip(words, fitted, strict=True)) + "\n"
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return EntityScorer(suite) if _marks_entities(_tags_in(suite.examples)) else TokenScorer(suite)
@@ -141,33 +135,42 @@ class Tagging(Task):
         return tuple(map(rename, output))
 
 
+def _check_gold_tags(path: Path, line_of: dict[str, int]) -> None:
+    if _marks_entities(set(line_of)):
+        for tag in filterfalse(split_tag, line_of):
+            problem = f"the tag {quote(tag)} does not fit the file's BIO scheme."
+            raise InputError(path, problem, "Write `O`, or a prefix and a type, such as `B-PER`.", line_of[tag])
+    elif "" in line_of:
+        raise InputError(path, "a tag is empty.", "Give each token its tag.", line_of[""])
+    elif all(tag.lstrip("-").isdecimal() for tag in line_of):
+        problem = "the tags are numbers, so it is not known where entities begin and end."
+        raise InputError(path, problem, "Write their names, such as `B-PER`.", min(line_of.values()))
+
+
 def _column_gold(path: Path, options: ReadOptions) -> Iterator[Example[Words, Words]]:
     comments = Comments()
     for batch in read_columns(path, options.columns, "label"):
         if batch.word_column is None:
             raise InputError(path, "there is only one column.", "Gold needs each token and its tag.", batch.lines[0])
         ids, metadata = zip(*map(comments.read, batch.comments), strict=True)
-        words, tags = (batch.column(index, shared=True) for index in (batch.word_column, batch.tag_column))
+        words, tags = batch.column(batch.word_column), batch.column(batch.tag_column)
         yield from map(Example, ids, words, tags, metadata, batch.lines)
 
 
-def _column_records(path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
-    records: list[Record] = []
-    comments, ids, rivals = Comments(), [], _RivalColumns(examples)
+def _column_records(path: Path, examples: Examples, options: ReadOptions) -> Iterator[Record[Words]]:
+    comments, rivals, done = Comments(), _RivalColumns(examples), 0
     for batch in read_columns(path, options.columns, "prediction"):
-        expected = examples[len(records) : len(records) + len(batch.lines)]
-        words: Iterable[Words | None] = repeat(None)  # kept only to tell where they differ
-        if batch.word_column is not None and not batch.has_words([example.input for example in expected]):
-            words = batch.column(batch.word_column)
-        records += map(Record, batch.lines, batch.column(batch.tag_column), repeat(""), words)
-        ids += [comments.read(lines)[0] for lines in batch.comments if lines]
+        expected = slice(done, done := done + len(batch.lines))
+        ids = [comments.read(lines)[0] if lines else "" for lines in batch.comments]
+        words: Iterable[Words | None] = repeat(None)  # kept only where they may differ
+        if batch.word_column is not None:
+            may_move = any(ids) and ids != examples.column("id")[expected]
+            if may_move or not batch.has_words(examples.column("input")[expected]):
+                words = batch.column(batch.word_column)
+        yield from map(Record, batch.lines, batch.column(batch.tag_column), ids, words)
         if batch.width > 2 and "prediction" not in options.columns:
-            rivals.add(batch, expected)
+            rivals.add(batch, examples.column("gold")[expected])
     rivals.check(path)
-    if len(ids) == len(records) and set(ids) == {example.id for example in examples}:
-        for record, example, sentence_id in zip(records, examples, ids, strict=False):
-            record.id, record.words = sentence_id, record.words or (example.input if batch.width > 1 else None)
-    return records
 
 
 class _RivalColumns:
@@ -183,8 +186,8 @@ class _RivalColumns:
     def _tags(self) -> set[str]:
         return _tags_in(self._examples)
 
-    def add(self, batch: Sentences, expected: Examples) -> None:
-        gold = list(chain.from_iterable(example.gold for example in expected))
+    def add(self, batch: Sentences, expected: list[Words]) -> None:
+        gold = list(chain.from_iterable(expected))
         self._tokens, self._chosen = self._tokens + len(gold), batch.tag_column
         for index in set(range(batch.width)) - {batch.word_column}:
             cells = list(chain.from_iterable(batch.column(index)))
@@ -205,8 +208,11 @@ class EntityScorer(SpanScorer):
         super().__init__(suite.examples, "span", "entities", "sentence", "sentences")
         self.conventions = {"entities": "as in conlleval: I after O, or after another type, opens one"}
 
-    def spans(self, example: Example[Words, Words], output: Words) -> list[Span] | None:
-        return entities(output) if len(output) == len(example.input) else None
+    def gold_spans(self, gold: Words) -> list[Span]:
+        return entities(gold) or []
+
+    def spans(self, words: Words, output: Words) -> list[Span] | None:
+        return entities(output) if len(output) == len(words) else None
 
 
 class TokenScorer(SpanScorer):
@@ -214,9 +220,11 @@ class TokenScorer(SpanScorer):
         super().__init__(suite.examples, "token", "tokens", "sentence", "sentences")
         self.conventions = {"tags": "plain, one unit a token; precision and recall leave out O"}
 
-    def spans(self, example: Example[Words, Words], output: Words) -> list[Span] | None:
-        fits = len(output) == len(example.input)
-        return [(index, index + 1, tag) for index, tag in enumerate(output)] if fits else None
+    def gold_spans(self, gold: Words) -> list[Span]:
+        return [(index, index + 1, tag) for index, tag in enumerate(gold)]
+
+    def spans(self, words: Words, output: Words) -> list[Span] | None:
+        return self.gold_spans(output) if len(output) == len(words) else None
 
     def items(self, spans: list[Span]) -> Sequence[Span]:
         return [span for span in spans if span[2] != OUTSIDE]

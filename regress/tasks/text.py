@@ -1,14 +1,14 @@
 """Free text, right when it equals one of the references."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from regress.tasks.base import PREDICTION_NAMES
-from regress.tasks.data import Example, Suite
+from regress.tasks.data import Example, Suite, Words
 from regress.tasks.options import ReadOptions
 from regress.tasks.scoring import INVALID, Judgement, Scorer, Units
 from regress.tasks.tables import JSON_SUFFIXES, TABLE_SUFFIXES, read_table
@@ -30,13 +30,13 @@ class Text(TextualTask):
     )
     prediction_names = (*PREDICTION_NAMES, "output", "generated_text", "generation", "hypothesis", "response")
 
-    def read_gold(self, path: Path, options: ReadOptions) -> list[Example[Any, Any]]:
+    def read_gold(self, path: Path, options: ReadOptions) -> Iterator[Example[Any, Any]]:
         table = read_table(path, [*self.input_names, *self.gold_names], options.columns)
         source, columns = table.required_column("text", self.input_names), self.reference_columns(table)
-        return [
+        return (
             Example(example_id, table.text(line, row, source), self.references(table, line, row, columns), meta, line)
             for line, row, example_id, meta in table.gold_rows([source, *columns])
-        ]
+        )
 
     def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
         # An output may itself be JSON or hold commas, so only the name of the file can tell.
@@ -45,8 +45,8 @@ class Text(TextualTask):
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return TextScorer(suite)
 
-    def words(self, example: Example[Any, Any]) -> Sequence[str]:
-        return words_of_texts(example)
+    def words(self, item: str) -> Words:
+        return words_of_texts(item)
 
     def repeats_gold(self, example: Example[Any, Any], output: str) -> bool:
         return output in example.gold
@@ -56,18 +56,18 @@ class TextScorer(Scorer):
     labelled_metric = "em"
 
     def __init__(self, suite: Suite) -> None:
-        self._references = [tuple(map(normalise, example.gold)) for example in suite.examples]
+        self._references = suite.examples.column("gold")
         self.units = {"em": Units.whole("examples", len(suite.examples))}
         self.scores = {}
         self.conventions = {"exact match": "with any reference; letter case and inner spacing count"}
 
     def judge(self, outputs: Sequence[str]) -> Judgement:
-        texts = list(map(normalise, outputs))
-        correct = [text in references for text, references in zip(texts, self._references, strict=True)]
-        return Judgement({"em": np.array(correct)}, np.array([not text for text in texts]))
+        pairs = zip(map(normalise, outputs), self._references, strict=True)
+        correct = np.fromiter((text in map(normalise, references) for text, references in pairs), np.bool_)
+        return Judgement({"em": correct}, np.fromiter((not output.strip() for output in outputs), np.bool_))
 
     def answers(self, index: int, output: str) -> list[str]:
-        text, references = normalise(output), self._references[index]
+        text, references = normalise(output), list(map(normalise, self._references[index]))
         if not text:
             return [INVALID]
         if _letters(text) in map(_letters, references):

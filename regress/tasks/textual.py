@@ -1,18 +1,17 @@
 """What the tasks whose output is one string have in common."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from regress.errors import RegressError
-from regress.tasks.base import Examples, Task
-from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.base import Task
+from regress.tasks.data import Examples, Predictions, Suite, Words
 from regress.tasks.lines import first_lines
 from regress.tasks.metadata import as_written, field_name
 from regress.tasks.options import ReadOptions
-from regress.tasks.pairing import Record, check_no_shift, pair, read_output_lines
+from regress.tasks.pairing import Record, Records, check_no_shift, pair, read_output_lines
 from regress.tasks.tables import ID_NAMES, TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
 
 _SAMPLE = 1_000
@@ -22,17 +21,19 @@ class TextualTask(Task):
     output_type = str
     outputs_show_input = False  # if they do, their order is checked by that
 
-    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> list[Record]:
+    def read_records(self, path: Path, examples: Examples, options: ReadOptions) -> Records:
         names = [*self.prediction_names, *self.gold_names, *self.input_names, *ID_NAMES]
         if self.is_table(path, names, options):
             return self.records_from_table(read_table(path, names, options.columns), examples, options)
-        records = pair(path, self.read_plain(path, examples), examples, self.words, options.match == "text")
+        records = pair(
+            path, self.records(self.read_plain(path, examples)), examples, self.words, options.match == "text"
+        )
         if options.match == "text" and not self.outputs_show_input:
             check_no_shift(path, records, lambda line, place: self.repeats_gold(examples[place], records[line].output))
         return records
 
-    def output_from(self, table: Table, row: Row, column: str) -> str:
-        return as_written(row[column])
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], str]:
+        return lambda row: as_written(row[column])
 
     def is_table(self, path: Path, names: Sequence[str], options: ReadOptions) -> bool:
         if is_json_lines(path):
@@ -42,16 +43,16 @@ class TextualTask(Task):
         header = find_header(path, {*names, *map(field_name, options.columns.values())})
         return header is not None and sum(name in names for name in header.names) > 1
 
-    def read_plain(self, path: Path, examples: Examples) -> list[Record]:
+    def read_plain(self, path: Path, examples: Examples) -> Iterable[Record[str]]:
         names = {*self.prediction_names, *self.gold_names}
         headers = {name for name in names if not self.repeats_gold(examples[0], name)}
         return read_output_lines(path, len(examples), headers)
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> str:
-        for example, output in zip(suite.examples, predictions.outputs, strict=True):
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        for name, output in zip(suite.examples.column("id"), predictions.outputs, strict=True):
             if "\n" in output.strip() or "\r" in output.strip():
-                raise RegressError(f"The output for {example.id} has several lines. Write to a .jsonl file instead.")
-        return "".join(f"{output.strip()}\n" for output in predictions.outputs)
+                raise RegressError(f"The output for {name} has several lines. Write to a .jsonl file instead.")
+            yield f"{output.strip()}\n"
 
     def reference_columns(self, table: Table) -> list[str]:
         """The reference column, with any that are numbered after it: `reference_2`, `ref1`."""
@@ -76,6 +77,5 @@ def _texts_in(cell: object, is_plural: bool) -> list[str]:
     return [text for item in cell for text in _texts_in(item, False)] if isinstance(cell, list) else [as_written(cell)]
 
 
-def words_of_texts(example: Example[Any, Any]) -> tuple[str, ...]:
-    texts = (example.input,) if isinstance(example.input, str) else example.input
-    return tuple(word for text in texts for word in text.split())
+def words_of_texts(item: str | tuple[str, ...]) -> Words:
+    return tuple((item if isinstance(item, str) else " ".join(item)).split())

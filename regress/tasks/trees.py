@@ -22,6 +22,11 @@ class Forest:
     def roots(self) -> Ints:
         return self.per_tree(self.heads == 0)
 
+    def malformed(self) -> Bools:
+        """For each tree, whether it has a word that never reaches the root, or not exactly one root."""
+        flags: Bools = (self.roots() != 1) | (self.per_tree(self.detached()) > 0)
+        return flags
+
     def detached(self) -> Bools:
         """For each word, whether following its heads never reaches the root."""
         count = len(self.heads)

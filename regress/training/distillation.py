@@ -31,4 +31,4 @@ def distil(data: Suite, teacher: str, is_well_formed: Callable[[Any, Any], bool]
     kept = f" The other {is_valid.count(False):,} are malformed, so gold stays there." if not all(is_valid) else ""
     print(f"Learning from {sum(is_valid):,} outputs of {teacher}.{kept}", file=sys.stderr)
     content = msgspec.json.encode([(example.input, example.gold) for example in examples])
-    return replace(data, examples=examples, hash=hash_bytes(content))
+    return replace(data.with_examples(examples), hash=hash_bytes(content))

@@ -14,14 +14,14 @@ from regress.patching.settings import Risk
 from regress.patching.trials import Trial
 from regress.patching.tuning import choose
 from regress.tasks import TASKS
-from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.data import Example, Predictions
 from regress.tasks.options import ReadOptions
 from tests.helpers import write
 
 
 def suite(numbers, meta=lambda number: {}):
     examples = [Example(f"e{number}", f"text {number}", "yes", meta(number)) for number in numbers]
-    return Suite("classification", examples, Path("gold"), "hash")
+    return TASKS["classification"].suite(examples, Path("gold"))
 
 
 DEV = suite(range(2000))

@@ -8,7 +8,7 @@ import regress
 from regress.errors import RegressError
 from regress.patching import trials
 from regress.tasks import TASKS
-from regress.tasks.data import Example, Predictions, Suite
+from regress.tasks.data import Example, Predictions
 from tests.helpers import LENIENT, json_lines, write
 from tests.models import tiny
 from tests.models.checkpoints import saved
@@ -54,8 +54,8 @@ def parsers(old="biaffine", new="biaffine"):
     paths = saved(random_model(old, 1), "old.pt"), saved(random_model(new, 2), "new.pt")
     trees = gold_between(*map(regress.load, paths), SENTENCES)
     examples = [Example(f"s{number}", *pair) for number, pair in enumerate(zip(SENTENCES, trees, strict=True))]
-    dev = Suite("dependency", examples, Path("dev.conllu"), "")
-    return *paths, write(dev.path, TASKS["dependency"].write_predictions(dev, Predictions(trees)))
+    dev = TASKS["dependency"].suite(examples, Path("dev.conllu"))
+    return *paths, write(dev.path, "".join(TASKS["dependency"].write_predictions(dev, Predictions(trees))))
 
 
 @pytest.mark.parametrize("options", [NO_FLIPS, {"method": "bcr", "count": 3, "p": 0.2}])

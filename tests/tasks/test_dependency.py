@@ -141,7 +141,7 @@ def test_comments_become_metadata():
 def test_multiword_tokens_are_written_back():
     suite = load_suite(case_files("dep_lines_that_are_not_words")[0])
     predictions = TASKS["dependency"].read_predictions(suite.path, suite, ReadOptions())
-    assert "2-3\tal\t_" in TASKS["dependency"].write_predictions(suite, predictions)
+    assert "2-3\tal\t_" in "".join(TASKS["dependency"].write_predictions(suite, predictions))
 
 
 def test_detached_words_are_those_whose_heads_never_reach_the_root():

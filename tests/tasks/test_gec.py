@@ -132,8 +132,8 @@ def test_maxmatch_equals_enumeration(seed):
 
 def test_the_annotator_is_chosen_by_the_running_corpus_score():
     options = [Counts(1, 1, 9), Counts(0, 1, 0)]
-    assert choose_annotators([options]) == [options[0]]
-    assert choose_annotators([[Counts(50, 50, 50)], options])[1] == options[1]
+    assert list(choose_annotators([options])) == [options[0]]
+    assert list(choose_annotators([[Counts(50, 50, 50)], options]))[1] == options[1]
 
 
 @pytest.mark.parametrize("seed", range(50))

@@ -90,6 +90,7 @@ def review_orders(run: Run, changes: Changes) -> dict[str, Ints]:
 
 def _waived(run: Run) -> Bools:
     outcomes = run.result.waived.waivers if run.result.waived else []
-    ids = {outcome.waiver.example for outcome in outcomes if outcome.status == "active"}
-    examples = run.flips.suite.examples
-    return np.array([example.id in ids for example in examples]) if ids else np.zeros(len(examples), np.bool_)
+    ids = (outcome.waiver.example for outcome in outcomes if outcome.status == "active")
+    waived = np.zeros(len(run.flips.suite.examples), np.bool_)
+    waived[list(run.flips.suite.places_of(ids).values())] = True
+    return waived

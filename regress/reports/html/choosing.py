@@ -18,7 +18,7 @@ def by_priority(run: Run, order: Ints, changes: Changes, slices: Iterable[SliceF
     rank = np.full(len(run.flips.suite.examples), unranked)
     rank[order] = np.arange(len(order))
     kinds = [np.flatnonzero(counts) for by_metric in changes.values() for counts in by_metric.values()]
-    linked = [*kinds, *_slice_groups(slices, changes), *_pattern_groups(run)]
+    linked = [*kinds, *_slice_groups(slices, changes), *map(run.flips.patterns.examples_with, run.result.patterns)]
     tier = np.full(unranked + 1, 2)
     for level, groups, size in ((1, kinds, _FOR_EACH_KIND), (0, linked, _FOR_EACH_LINK)):
         for examples in groups:
@@ -30,12 +30,3 @@ def _slice_groups(slices: Iterable[SliceFilter], changes: Changes) -> Iterator[I
     for one in slices:
         for metric, broken in changes["broken"].items():
             yield one.parts["broken"][metric] if one.parts else one.examples[broken[one.examples] > 0]
-
-
-def _pattern_groups(run: Run) -> list[Ints]:
-    members: dict[tuple[str, str], list[int]] = {(pattern.gold, pattern.new): [] for pattern in run.result.patterns}
-    for index, patterns in run.flips.patterns_by_example.items():
-        for pattern in patterns:
-            if pattern in members:
-                members[pattern].append(index)
-    return [np.array(examples, np.int64) for examples in members.values()]

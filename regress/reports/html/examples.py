@@ -91,7 +91,7 @@ def _cards_that_fit(run: Run, wanted: Ints) -> Iterator[tuple[int, Raw]]:
         card = Card(
             id=example.id,
             drawing=drawer.drawing(index),
-            patterns=list(map(pattern_text, flips.patterns_by_example.get(index, ()))),
+            patterns=list(map(pattern_text, flips.patterns.in_example(index))),
             fingerprint=waivers.output_fingerprint(flips, index) if worsened[index] and not must_pass else None,
             must_pass=must_pass,
             old_invalid=bool(old_invalid[index]),

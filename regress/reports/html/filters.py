@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from urllib.parse import urlencode
 
 import numpy as np
@@ -60,23 +59,17 @@ def slice_filters(run: Run, changes: Changes) -> dict[str, SliceFilter]:
             changed["repaired"] = {metric: run.repairs.counts(metric, selection).positive for metric in metrics}
         return changed if metrics else {}
 
-    counts_of_field = cache(lambda name: part_counts(slicer.field(name).selection))
+    def slice_filter(group: str, selection: Selection) -> SliceFilter:
+        examples = selection.examples.astype(np.int32)  # an example is in many slices
+        return SliceFilter(group, examples, _changed_parts(examples, part_counts(selection), changes))
+
     filters = {}
     for one in run.result.slices:
-        field = slicer.field(one.field)
-        rows = field.rows(field.values.index(one.value))
-        examples = field.selection.examples[rows]
-        counts = {
-            kind: {metric: column[rows] for metric, column in by_metric.items()}
-            for kind, by_metric in counts_of_field(one.field).items()
-        }
-        name = slice_name({one.field: [one.value]})
-        filters[name] = SliceFilter(one.field, examples, _changed_parts(examples, counts, changes))
+        selection = slicer.slice(one.field, slicer.field(one.field).index_of[one.value])
+        filters[slice_name({one.field: [one.value]})] = slice_filter(one.field, selection)
     for outcome in run.result.rules:
         if outcome.status != "pass" and outcome.slice and (name := slice_name(outcome.slice)) not in filters:
-            selection = slicer.select(outcome.slice)
-            parts = _changed_parts(selection.examples, part_counts(selection), changes)
-            filters[name] = SliceFilter(_OF_RULES, selection.examples, parts)
+            filters[name] = slice_filter(_OF_RULES, slicer.select(outcome.slice))
     return filters
 
 

@@ -1,7 +1,5 @@
 """Dependency trees."""
 
-from itertools import accumulate
-
 import numpy as np
 from msgspec import Struct
 
@@ -38,7 +36,7 @@ class ArcDrawer(Drawer):
         states = np.full(len(flips.scorer.scored), UNSCORED, "S1")
         states[flips.scorer.scored] = _STATES[old, new]
         self._word_states = states.tobytes().decode()
-        self._first_word = [0, *accumulate(len(example.input.words) for example in flips.suite.examples)]
+        self._first_word = flips.scorer.words.bounds
 
     def drawing(self, index: int) -> Arcs:
         example, (old, new) = self.flips.suite.examples[index], self.outputs(index)

@@ -30,15 +30,11 @@ class Drawer(ABC):
 
     def states(self, index: int) -> str:
         """A letter for each of the example's units."""
-        return self._states[self._bounds[index] : self._bounds[index + 1]]
+        bounds = self.flips.scorer.units[self.flips.scorer.labelled_metric].bounds
+        return self._states[bounds[index] : bounds[index + 1]]
 
     @cached_property
     def _states(self) -> str:
         metric = self.flips.scorer.labelled_metric
-        codes = 2 * self.flips.old.correct[metric] + self.flips.new.correct[metric]
+        codes = np.uint8(2) * self.flips.old.correct[metric] + self.flips.new.correct[metric]
         return np.array([STILL_WRONG, FIXED, BROKEN, KEPT], "S1")[codes].tobytes().decode()
-
-    @cached_property
-    def _bounds(self) -> list[int]:
-        scorer = self.flips.scorer
-        return [0, *np.cumsum(scorer.units[scorer.labelled_metric].sizes).tolist()]

@@ -40,11 +40,10 @@ class EditDrawer(Drawer):
 
     def drawing(self, index: int) -> Edits:
         flips, scorer, (old, new) = self.flips, self._scorer, self.outputs(index)
-        assert flips.spurious is not None
         example, sites = flips.suite.examples[index], list(zip(scorer.sites[index], self.states(index), strict=True))
         dropped = scorer.spurious(scorer.reading(index, new).extras, scorer.reading(index, old).extras)
         old_edits = self._marked(index, old, dict.fromkeys(dropped, DROPPED))
-        new_edits = self._marked(index, new, dict.fromkeys(flips.spurious[index], SPURIOUS))
+        new_edits = self._marked(index, new, dict.fromkeys(flips.spurious(index), SPURIOUS))
         if isinstance(new_edits, list):
             lost = [MarkedEdit(site.start, site.end, None, state) for site, state in sites if state == BROKEN]
             new_edits = _with_losses(new_edits, lost)
@@ -56,7 +55,7 @@ class EditDrawer(Drawer):
         reading = self._scorer.reading(index, output)
         if reading.invalid:
             return output
-        source, words = self.flips.suite.examples[index].input, tuple(output.split())
+        source, words = self.flips.suite.examples.column("input")[index], tuple(output.split())
         extras = [MarkedEdit(*change, alone.get(change, STILL_WRONG)) for change in reading.extras]
         fixes = [
             [MarkedEdit(site.start, site.end, correction, state) for correction in _corrections(site)]

@@ -33,22 +33,22 @@ class SpanDrawer(Drawer):
 
     def drawing(self, index: int) -> Spans:
         flips, (old, new) = self.flips, self.outputs(index)
-        assert flips.spurious is not None and flips.new.extras is not None
+        assert flips.new.extras is not None
+        words, spurious = flips.suite.examples.column("input")[index], flips.spurious(index)
         gold = dict(zip(self._scorer.gold[index], self.states(index), strict=True))
         states: dict[Any, str] = dict.fromkeys(flips.new.extras[index], STILL_WRONG)
-        states |= dict.fromkeys(flips.spurious[index], SPURIOUS) | gold
+        states |= dict.fromkeys(spurious, SPURIOUS) | gold
         lost: set[int] = set()
         for broken in (span for span, state in gold.items() if state == BROKEN):
-            replacing = [span for span in flips.spurious[index] if _replaces(span, broken)]
+            replacing = [span for span in spurious if _replaces(span, broken)]
             states |= dict.fromkeys(replacing, REPLACING)
             lost |= set(range(*broken[:2])).difference(*(range(start, end) for start, end, _ in replacing))
-        old_spans, new_spans = self._marked(index, old, states), self._marked(index, new, states)
+        old_spans, new_spans = self._marked(words, old, states), self._marked(words, new, states)
         marked_gold = [(*span, state) for span, state in gold.items() if state != self._hidden]
-        return Spans(flips.suite.examples[index].input, marked_gold, old_spans, new_spans, sorted(lost))
+        return Spans(words, marked_gold, old_spans, new_spans, sorted(lost))
 
-    def _marked(self, index: int, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
-        example = self.flips.suite.examples[index]
-        spans = self._scorer.gold[index] if output == example.gold else self._scorer.spans(example, output)
+    def _marked(self, words: Words, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
+        spans = self._scorer.spans(words, output)
         if spans is None:
             return output if isinstance(output, str) else " ".join(output)
         return [(*span, state) for span in spans if (state := states.get(span, DROPPED)) != self._hidden]

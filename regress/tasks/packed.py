@@ -1,0 +1,129 @@
+"""Sequences that keep their items as MessagePack, and make Python objects of them only while they are read.
+
+A parsed sentence takes about 3,000 bytes as objects, and about 400 packed. Changing an item that was read changes
+nothing here. Reading in order is about twice as fast as by index.
+"""
+
+import operator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from functools import cache
+from itertools import accumulate, chain, islice
+from typing import Any, Self, TypeVar, get_origin, overload
+
+import msgspec
+
+Item = TypeVar("Item")
+
+_BATCH = 1_000
+_ARRAY_32 = b"\xdd"  # MessagePack's mark for an array; its length follows in four bytes
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def batched(items: Iterable[Item], size: int = _BATCH) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind)
+
+
+class _ListLike(Sequence[Item]):
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | _ListLike) and len(self) == len(other) and all(map(operator.eq, self, other))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self):,} items, from {self[:3]})"
+
+
+class Packed(_ListLike[Item]):
+    def __init__(self, kind: Any, items: Iterable[Item] = ()) -> None:
+        """`kind` is the items' type, as msgspec understands it."""
+        self.kind = kind
+        self._decode, self._decode_list = _decoder(kind).decode, _decoder(list[kind]).decode
+        self._bytes = bytearray()
+        self._bounds = array("q", [0])
+        self.extend(items)
+
+    def append(self, item: Item) -> None:
+        self._bytes += _encode(item)
+        self._bounds.append(len(self._bytes))
+
+    def extend(self, items: Iterable[Item]) -> None:
+        self._extend_encoded(map(_encode, items))
+
+    def _extend_encoded(self, items: Iterable[bytes | bytearray]) -> None:
+        for batch in batched(items):
+            self._bounds.fromlist(list(accumulate(map(len, batch), initial=self._bounds.pop())))
+            self._bytes += b"".join(batch)
+
+    def take(self, places: Iterable[int]) -> "Packed[Item]":
+        taken: Packed[Item] = Packed(self.kind)
+        taken._extend_encoded(self._bytes[self._bounds[place] : self._bounds[place + 1]] for place in places)
+        return taken
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        bounds = self._bounds
+        if not isinstance(index, slice):
+            start, end = (bounds[index], bounds[index + 1]) if index >= 0 else (bounds[index - 1], bounds[index])
+            return self._decode(self._bytes[start:end])
+        places = range(len(self))[index]
+        if places.step != 1 or not places:
+            return [self[place] for place in places]
+        items = self._bytes[bounds[places.start] : bounds[places.stop]]
+        return self._decode_list(_ARRAY_32 + len(places).to_bytes(4, "big") + items)
+
+    def __iter__(self) -> Iterator[Item]:
+        return chain.from_iterable(self[start : start + _BATCH] for start in range(0, len(self), _BATCH))
+
+
+class Columns(_ListLike[Item]):
+    """Structs that are packed field by field, so that one field can be read without the rest."""
+
+    def __init__(self, kind: Any, items: Iterable[Item] = ()) -> None:
+        self.kind, self._struct = kind, get_origin(kind) or kind
+        self._columns: dict[str, Packed[Any]] = {one.name: Packed(one.type) for one in msgspec.structs.fields(kind)}
+        self.extend(items)
+
+    def extend(self, items: Iterable[Item]) -> None:
+        for batch in batched(items):
+            for name, column in self._columns.items():
+                column.extend(map(operator.attrgetter(name), batch))
+
+    def column(self, name: str) -> Packed[Any]:
+        return self._columns[name]
+
+    def with_column(self, name: str, values: Iterable[Any]) -> Self:
+        return self._with_columns(self._columns | {name: Packed(self._columns[name].kind, values)})
+
+    def take(self, places: Sequence[int]) -> Self:
+        return self._with_columns({name: column.take(places) for name, column in self._columns.items()})
+
+    def _with_columns(self, columns: dict[str, Packed[Any]]) -> Self:
+        changed = copy(self)
+        changed._columns = columns
+        return changed
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        fields = [column[index] for column in self._columns.values()]
+        return list(map(self._struct, *fields)) if isinstance(index, slice) else self._struct(*fields)
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._struct, *self._columns.values())
