@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cache
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from typing import Any, Self, TypeVar, get_origin, overload
 
 import msgspec
@@ -64,6 +64,15 @@ class Packed(_ListLike[Item]):
         taken: Packed[Item] = Packed(self.kind)
         taken._extend_encoded(self._bytes[self._bounds[place] : self._bounds[place + 1]] for place in places)
         return taken
+
+    def distinct(self) -> tuple["Packed[Item]", Sequence[int]]:
+        """Each item once, in the order that they first come, and the place there of each item here."""
+        place_of: dict[bytes, int] = {}
+        encoded = (bytes(self._bytes[start:end]) for start, end in pairwise(self._bounds))
+        places = array("q", (place_of.setdefault(item, len(place_of)) for item in encoded))
+        once: Packed[Item] = Packed(self.kind)
+        once._extend_encoded(place_of)
+        return once, places
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
