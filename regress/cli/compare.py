@@ -39,7 +39,7 @@ class ClearsOnBadUsage(click.Command):
     help="Measure speed, size and memory. By default, only what a rule names, and the speed of several candidates.",
 )
 @click.option(
-    "--cost-seconds", type=float, metavar="SECONDS", help="About how long each model is timed. By default, 10."
+    "--cost-seconds", type=float, metavar="SECONDS", help="About how long each model is timed: 10, or 2 just to rank."
 )
 @click.option("--patch", metavar="FILE", help="Also build a patched decoder here, and judge it beside NEW.")
 @click.option("--dev", metavar="PATH", help="Gold data to tune the patch on. Never the suite.")

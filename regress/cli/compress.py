@@ -1,14 +1,14 @@
 """`regress compress`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from regress.cli.model_options import BASE, CORRECTOR_OPTIONS, LABEL_MAP
+from regress.cli.percentage import percentage
 from regress.cli.read_options import with_flags
-from regress.cli.train import PATH, training_options
+from regress.cli.train import training_options
 
 SPARSITY_NOTE = (
     "Unstructured sparsity alone saves no time and no space: the zeros are stored and multiplied like any other "
@@ -16,22 +16,19 @@ SPARSITY_NOTE = (
 )
 
 
-def _share(ctx: click.Context, param: click.Parameter, value: str | None) -> float:
-    if value is None:
-        return 0.0
-    if not re.fullmatch(r"(\d\d?(\.\d*)?|\.\d+) ?%", value) or not float(value[:-1]):
-        raise click.BadParameter("give a share above 0% and below 100%, with its sign, such as 50%.")
-    return float(value[:-1]) / 100
-
-
 @click.command("compress")
 @click.argument("model")
-@click.option("-o", "--output", type=PATH, required=True, help="A checkpoint; for a Hugging Face encoder, a folder.")
+@click.option("-o", "--output", type=Path, required=True, help="A checkpoint; for a Hugging Face encoder, a folder.")
 @click.option("--drop-layers", type=click.IntRange(min=1), metavar="N", help="Remove the encoder's top N layers.")
-@click.option("--sparsity", metavar="X%", callback=_share, help="Zero this share of each of the encoder's matrices.")
+@click.option(
+    "--sparsity",
+    metavar="X%",
+    callback=percentage(0.1, 99.9),
+    help="Zero this share of each of the encoder's matrices.",
+)
 @click.option("--int8", is_flag=True, help="Quantize. A Hugging Face encoder is then written as ONNX.")
-@click.option("--train", "train_path", type=PATH, help="Gold data to retrain on, after dropping and pruning.")
-@click.option("--dev", "dev_path", type=PATH, help="Gold data that chooses the best epoch.")
+@click.option("--train", "train_path", type=Path, help="Gold data to retrain on, after dropping and pruning.")
+@click.option("--dev", "dev_path", type=Path, help="Gold data that chooses the best epoch.")
 @training_options
 @with_flags(BASE, LABEL_MAP, *CORRECTOR_OPTIONS)
 def command(

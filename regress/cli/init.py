@@ -17,7 +17,9 @@ from regress.reports.escaping import for_terminal
 @click.option("--install", metavar="REQUIREMENT", help="How CI installs regress: a git URL or a path, as pip takes it.")
 @gold_options
 def command(gold: str | None, old: str, new: str, install: str | None, **flags: Any) -> int:
-    """Write regress.yaml, a frozen suite, starter rules and a GitHub workflow. Overwrites nothing.
+    """Start a project from a gold file.
+
+    It writes regress.yaml, a frozen suite, starter rules and a GitHub workflow, and overwrites nothing.
 
     GOLD is a gold file or a frozen suite; by default, the one file here named gold.* or test.*.
     """

@@ -7,9 +7,6 @@ import click
 from regress.cli.model_options import a_number
 from regress.cli.read_options import with_flags
 
-PATH = click.Path(path_type=Path)
-
-
 training_options = with_flags(
     click.option(
         "--preset",
@@ -44,9 +41,9 @@ training_options = with_flags(
     required=True,
     help="biaffine and stackptr parse dependencies, seq2seq intents and slots; gector corrects grammar.",
 )
-@click.option("--train", "train_path", type=PATH, required=True, help="Gold data to learn from.")
-@click.option("--dev", "dev_path", type=PATH, required=True, help="Gold data that chooses the best epoch.")
-@click.option("-o", "--output", type=PATH, required=True, help="The checkpoint to write.")
+@click.option("--train", "train_path", type=Path, required=True, help="Gold data to learn from.")
+@click.option("--dev", "dev_path", type=Path, required=True, help="Gold data that chooses the best epoch.")
+@click.option("-o", "--output", type=Path, required=True, help="The checkpoint to write.")
 @training_options
 @click.option("--encoder", metavar="NAME_OR_DIR", help="A pretrained Hugging Face encoder to build on.")
 @click.option(

@@ -18,7 +18,10 @@ from regress.reports.escaping import for_terminal
 @gold_options
 @model_options
 def command(result_path: Path, model: str, suite: str | None, checks: str | None, **flags: Any) -> int:
-    """For the deploy step: exit with 0 only if these very bytes passed the gate."""
+    """Check that these very bytes passed the gate.
+
+    For the deploy step. Exit code 0: they did. 1: they did not. 2: could not tell.
+    """
     from regress.config import load_config
     from regress.reports.saved import read_record
     from regress.verification import verify

@@ -36,7 +36,7 @@ def _filled(ctx: click.Context, param: click.Parameter, text: str) -> str:
 def command(
     examples: tuple[str, ...], reason: str, owner: str, expires: date, saved: Path | None, waivers: str | None
 ) -> int:
-    """Accept a reviewed flip: this example with this wrong output, until a date."""
+    """Accept a reviewed flip until a date. It covers this example with this wrong output only."""
     from regress.config import DEFAULT_WAIVERS, load_config
     from regress.gate.waivers import add_waivers, new_waiver
     from regress.reports.saved import read_run

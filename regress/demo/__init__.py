@@ -1,1 +1,1 @@
-"""What `regress demo` runs on: a synthetic treebank, and the recipe for two small parsers."""
+"""`regress demo`: a synthetic treebank, the recipe for two small parsers, and the story told with them."""

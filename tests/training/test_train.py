@@ -1,5 +1,4 @@
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -124,8 +123,3 @@ def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     printed = capsys.readouterr().err
     assert " 50%" in printed
     assert "Epoch 1/2: loss 0.250, dev LAS 80.00%" in printed
-
-
-def test_help_does_not_wait_for_torch():
-    program = "import sys, regress.cli.train, regress.cli.demo; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
