@@ -9,13 +9,15 @@ from regress.gate.costs import FIELDS, Measurement, cost_of, timed_footprint
 from regress.gate.result import Cost, Footprint
 from regress.running.costs import DEFAULT_SECONDS, time_models
 from regress.running.costs_memory import peak_memory
-from regress.running.costs_size import count_parameters, size_mb
+from regress.running.costs_size import count_parameters, size_mb, training_state_mb
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sides import is_predictions
 from regress.running.sources import Location, locate
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
+
+RANKING_SECONDS = 2.0  # for each model, where no verdict rests on the times
 
 
 class CostMeter:
@@ -57,6 +59,8 @@ class CostMeter:
         task, inputs = self._suite.task, list(dict.fromkeys(self._suite.inputs))
         print(f"Measuring the costs of {len(self._sides)} models.", file=sys.stderr, flush=True)
         gc.collect()  # the model that predicted last holds cycles, and with them its memory
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()  # or another process could not have that memory
         peaks = {
             place: peak_memory(location.name, options, task, inputs)
             for place, (location, options) in enumerate(self._sides)
@@ -66,13 +70,16 @@ class CostMeter:
         footprints = [Footprint() for _ in models]
         if with_speed or "time" in self._wanted:
             budgets = [options.batch_tokens for _, options in self._sides]
-            footprints = list(map(timed_footprint, time_models(models, inputs, budgets, seconds or DEFAULT_SECONDS)))
+            seconds = seconds or (DEFAULT_SECONDS if "time" in self._wanted else RANKING_SECONDS)
+            footprints = list(map(timed_footprint, time_models(models, inputs, budgets, seconds)))
         for place, (location, _) in enumerate(self._sides):
             if location.stamps() != self._stamps[place]:
                 problem = "this model was written to during the comparison, so its costs may be another model's."
                 raise InputError(location.name, problem, "Wait until it is saved, or copy it first.")
             footprint = footprints[place]
-            footprint.size_mb, footprint.parameters = size_mb(location), count_parameters(location, models[place])
+            if size := size_mb(location):
+                footprint.size_mb = size - training_state_mb(location, models[place])
+            footprint.parameters = count_parameters(location, models[place])
             if place in peaks:
                 footprint.peak_memory_mb, footprint.peak_gpu_memory_mb = peaks[place].process_mb, peaks[place].gpu_mb
         return [cost_of(footprints[0], footprint) for footprint in footprints[1:]]

@@ -20,13 +20,23 @@ def size_mb(location: Location) -> float | None:
     return sum(file.stat().st_size for file in files) / MEGABYTE or None
 
 
+def training_state_mb(location: Location, model: StagedModel) -> float:
+    """Of the tensors that a training loop saved beside the weights. An optimizer's take twice as much as they do."""
+    if location.kind != "weights" or model.profile.kind not in ("state dict", "gector"):
+        return 0.0
+    from regress.models.weight_files import find_state, read_payload
+
+    payload = read_payload(location.path)
+    weights = _storages(find_state(payload, location.name))
+    return sum(size for address, size in _storages(payload).items() if address not in weights) / MEGABYTE
+
+
 def count_parameters(location: Location, model: StagedModel) -> int | None:
     """Tied weights count once, and pruned ones count too. None if they are not all torch's or one ONNX file's."""
     if location.kind == "onnx":
-        import onnx
+        from regress.models.labellers.onnx_graph import stored_tensors
 
-        graph = onnx.load(location.path, format="protobuf", load_external_data=False).graph
-        return sum(math.prod(tensor.dims) for tensor in graph.initializer) or None
+        return sum(math.prod(tensor.dims) for tensor in stored_tensors(location.path)) or None
     if "torch" not in sys.modules:
         return None
     weights: dict[int, Any] = {}
@@ -35,6 +45,16 @@ def count_parameters(location: Location, model: StagedModel) -> int | None:
             return None
         weights |= {id(tensor): tensor for tensor in _weights(held)}
     return sum(tensor.numel() for tensor in weights.values()) or None
+
+
+def _storages(saved: Any) -> dict[int, int]:
+    """The bytes of each tensor at any depth, by their address."""
+    if isinstance(saved, dict | list | tuple):
+        parts = saved.values() if isinstance(saved, dict) else saved
+        return {address: size for part in parts for address, size in _storages(part).items()}
+    if hasattr(saved, "untyped_storage") and not saved.is_sparse:
+        return {saved.untyped_storage().data_ptr(): saved.untyped_storage().nbytes()}
+    return {}
 
 
 def _held_by(model: StagedModel) -> Iterator[Any]:

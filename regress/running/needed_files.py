@@ -28,5 +28,6 @@ def needed_files(location: Location) -> list[Path]:
     weights = [location.path / name for name in names if location.path / name in location.contents][:1]
     weights = weights or [file for file in location.contents if file.suffix in WEIGHT_SUFFIXES]
     if weights and weights[0].suffix == ".json":
-        weights += sorted({location.path / shard for shard in read_json(weights[0]).get("weight_map", {}).values()})
+        shards = {location.path / shard for shard in read_json(weights[0]).get("weight_map", {}).values()}
+        weights += sorted(shards & set(location.contents))  # none, for a base that lends only its settings
     return settings + weights

@@ -66,6 +66,17 @@ def test_a_noisy_timing_is_inconclusive_and_blocks(cli, clock):
     assert (code, read_result(REPORT).verdict, "--cost-seconds, may settle it" in printed) == (1, "inconclusive", True)
 
 
+def test_a_ranking_is_timed_briefly_unless_a_rule_rests_on_it(cli, clock):
+    def seconds_for_each(*options):
+        started = clock.now
+        cli("compare", "old.model", "new.model", "other.model", "--suite", "gold.jsonl", *FACTORY, *options)
+        return (clock.now - started) / 3
+
+    for name in ("old", "new", "other"):
+        save(f"{name}.model", seconds=0.0005, size=1_000 + len(name))
+    assert seconds_for_each() < 3 < 7 < seconds_for_each(*checks("speedup, min: 0.5"))
+
+
 def test_timings_never_come_from_the_cache(cli, clock):
     cli(*COMPARE, *checks("speedup, min: 1.5"))
     clock.slowness = lambda now: 10

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -12,12 +13,16 @@ from regress.models.factory import UsersModel
 from regress.models.protocols import Profile
 from regress.running.costs import MIN_TURNS, count_words, time_models
 from regress.running.costs_memory import peak_memory
+from regress.running.costs_meter import CostMeter
 from regress.running.costs_size import count_parameters, size_mb
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
-from regress.running.sources import locate
+from regress.running.sources import Location, locate
 from regress.tasks.data import Sentence
+from regress.tasks.options import ReadOptions
+from regress.tasks.suite import load_suite
 from tests import clocked
+from tests.helpers import json_lines, write
 from tests.models import tiny
 
 TEXTS = [f"text {number}" for number in range(100)]
@@ -91,6 +96,31 @@ def test_a_folder_counts_one_copy_of_its_weights_and_their_parameters(tmp_path):
     location = locate(folder, ModelOptions())
     assert size_mb(location) == needed
     assert count_parameters(location, open_model(location, ModelOptions(), None)) == network.num_parameters()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("is_int8", [False, True])
+def test_a_state_dict_counts_neither_its_optimizer_nor_the_weights_of_its_base(is_int8):
+    network = tiny.network("classifier")
+    network.save_pretrained("base", max_shard_size=4_000)
+    tiny.tokenizer().save_pretrained("base")
+    settings = sum(file.stat().st_size for file in Path("base").glob("*.json"))
+    state = (torch.ao.quantization.quantize_dynamic(network) if is_int8 else network).state_dict()
+    torch.save(state, "bare.pt")
+    torch.save({"state_dict": state, "optimizer_states": [{"exp_avg": torch.ones(250_000)}]}, "last.ckpt")
+    sides = [(name, ModelOptions(base="base")) for name in ("last.ckpt", "bare.pt")]
+    suite = load_suite(write("gold.jsonl", json_lines([{"text": "the cat", "label": "neutral"}])))
+    [cost] = CostMeter(sides, suite, ReadOptions(), {"size": "size_ratio"}, False).measure(None, False)
+    assert cost.new.size_mb == pytest.approx((Path("bare.pt").stat().st_size + settings) / 1e6)
+    assert cost.size_ratio == pytest.approx(1, abs=0.02)
+
+
+def test_an_onnx_file_s_weights_count_wherever_it_keeps_them():
+    weight = onnx.numpy_helper.from_array(np.ones((3, 4), np.float32), "weight")
+    branch = onnx.helper.make_graph([], "branch", [], [], [weight])
+    nodes = [onnx.helper.make_node("Constant", [], ["a"], value=weight), onnx.helper.make_node("If", [], [], g=branch)]
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "main", [], [], [weight])), "m.onnx")
+    assert count_parameters(Location("m", "onnx", Path("m.onnx")), None) == 36
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -12,11 +12,15 @@ INSTALL = 'Install it with `pip install "regress-gate[onnx]"`.'
 
 def external_files(path: Path) -> list[Path]:
     """The files beside a large export that hold its weights."""
-    graphs = list(_graphs(path))
-    constants = (attribute.t for graph in graphs for node in graph.node for attribute in node.attribute)
-    tensors = [*(tensor for graph in graphs for tensor in graph.initializer), *constants]
-    names = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
-    return [path.parent / name for name in sorted(names)]
+    entries = (entry for tensor in stored_tensors(path) for entry in tensor.external_data)
+    return [path.parent / name for name in sorted({entry.value for entry in entries if entry.key == "location"})]
+
+
+def stored_tensors(path: Path) -> Iterator[Any]:
+    """Weights are mostly a graph's initializers, but some converters make them constants."""
+    for graph in _graphs(path):
+        yield from graph.initializer
+        yield from (attribute.t for node in graph.node for attribute in node.attribute if attribute.HasField("t"))
 
 
 def precision_of(path: Path) -> str:
