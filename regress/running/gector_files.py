@@ -39,12 +39,22 @@ def vocabulary_files(beside: Path, given: str | None) -> tuple[Path, ...]:
     folder = Path(given).expanduser() if given else beside
     if not folder.is_dir():
         raise InputError(folder, "there is no such folder.", f"Give --vocabulary the folder with {LABELS} or {VERBS}.")
-    places = {
-        LABELS: [folder, folder / "output_vocabulary"],
-        VERBS: [folder, folder.resolve().parent] if given else [folder],
-    }
-    found = (next((place / name for place in places[name] if (place / name).is_file()), None) for name in places)
-    return tuple(filter(None, found))
+    own, named = _labels_in(beside), _labels_in(folder)
+    # Lists of tags are mostly of one length, so the wrong one would load, and make a good model seem a bad one.
+    if own and named and "$KEEP" in (tags := read_text(own).split()) and tags != read_text(named).split():
+        remedy = f"If the first is its own, copy {VERBS} beside the model and leave out --vocabulary. If not, move it."
+        raise InputError(own, f"these tags lie beside the model, and --vocabulary gives others in {named}.", remedy)
+    above = [folder.resolve().parent] if given else []
+    return tuple(filter(None, [named or own, _first_file(VERBS, [folder, *above, beside])]))
+
+
+def _labels_in(folder: Path) -> Path | None:
+    """The official training writes them into `vocabulary`, beside its checkpoints."""
+    return _first_file(LABELS, [folder, folder / "vocabulary", folder / "output_vocabulary"])
+
+
+def _first_file(name: str, folders: list[Path]) -> Path | None:
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
 def read_verbs(path: Path) -> dict[str, str]:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress.models.gector.alignment import Round, derive_rounds
+from regress.models.gector.config import Thresholds
+from regress.models.gector.correcting import Reading
 from regress.models.gector.tags import KEEP, REPLACE, UNKNOWN, TagSet
 from regress.tasks.data import Words
 
@@ -21,9 +23,10 @@ TAGS_TRIED = 4  # at each position
 
 
 def score_corrections(model: "Gector", inputs: Sequence[Words], outputs: Sequence[Sequence[str]]) -> list[list[float]]:
-    """That of the first round's tags, plus that of each edit that has to wait for a later round."""
+    """Each output's log-probability: that of its first round's tags, plus that of each edit in a later round."""
     targets = [[tuple(output.split()) for output in own] for own in outputs]
     scores = [[0.0] * len(own) for own in targets]
+    # For each sentence that some round reads: which input and output that is for, its tags, and if it is the first.
     wanted: dict[Words, list[tuple[int, int, list[str], bool]]] = defaultdict(list)
     for number, paths in enumerate(_paths(model, inputs, targets)):
         for place, rounds in enumerate(paths):
@@ -82,22 +85,27 @@ def _paths(model: "Gector", inputs: Sequence[Words], targets: list[list[Words]])
 
 
 def _tables(model: "Gector", sentences: Sequence[Words]) -> Iterator[tuple[Words, Table]]:
-    """Keeping a word gains what the thresholds give it, so that the likeliest tags are those that the model chooses."""
-    thresholds = model.config.thresholds
+    unknown_ids = [number for number, tag in enumerate(model.config.tags) if tag == UNKNOWN]
     for batch in model.batches(sentences):
         logits = model(batch)
-        tags = logits.tags.softmax(dim=-1).cpu().numpy()
         ends = np.cumsum(list(map(len, logits.positions)))[:-1]
-        parts = zip(batch, logits.positions, np.split(tags, ends), model.readings(logits), strict=True)
+        by_sentence = np.split(logits.tags.softmax(dim=-1).cpu().numpy(), ends)
+        parts = zip(batch, logits.positions, by_sentence, model.readings(logits), strict=True)
         for words, positions, chances, reading in parts:
-            least = thresholds.min_error_probability
-            keep = chances[:, model.keep_id]
-            floor = 1.0 if reading.error_probability < least else np.maximum(least, keep / 100)
-            keep[:] = np.maximum(keep + thresholds.keep_confidence, floor)
-            for unknown in (number for number, tag in enumerate(model.config.tags) if tag == UNKNOWN):
-                keep[:] = np.maximum(keep, chances[:, unknown])
-                chances[:, unknown] = 0
+            keep = _keep_chances(chances[:, model.keep_id], reading, model.config.thresholds)
+            # An unknown edit is not made, so where it is the likeliest tag, the word is kept.
+            chances[:, model.keep_id] = np.maximum(keep, chances[:, unknown_ids].max(axis=1, initial=0))
+            chances[:, unknown_ids] = 0
             yield words, dict(zip(positions, chances / chances.sum(axis=1, keepdims=True), strict=True))
+
+
+def _keep_chances(own: NDArray[np.float32], reading: Reading, thresholds: Thresholds) -> NDArray[np.float32]:
+    """What an edit has to beat under the thresholds, so that the likeliest tags are those that the model chooses."""
+    least = thresholds.min_error_probability
+    # The hundredth keeps a negative `keep_confidence` from making it impossible to keep a word.
+    floor = 1.0 if reading.error_probability < least else np.maximum(least, own / 100)
+    chances: NDArray[np.float32] = np.maximum(own + thresholds.keep_confidence, floor)
+    return chances
 
 
 def _log_chance(tag_set: TagSet, table: Table, words: Words, position: int, tag: str) -> float:

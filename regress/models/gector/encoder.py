@@ -51,7 +51,8 @@ class WordEncoder(nn.Module):
         """(positions, width), the sentences end to end. `samples` has each one's row in a batch of dropout samples."""
         network, rows = self.pretrained.network, [row for cut in cuts for row in cut.rows]
         if samples is not None:
-            follow_rows(torch.tensor([sample for sample, cut in zip(samples, cuts, strict=True) for _ in cut.rows]))
+            owners = [sample for sample, cut in zip(samples, cuts, strict=True) for _ in cut.rows]
+            follow_rows(torch.tensor(owners, device="cpu"))
         elif can_pack(network.config) and not (self.training or torch.is_autocast_enabled()):
             # Packed rows have neither dropout nor mixed precision.
             packed = PackedBert(network, per_token=True)

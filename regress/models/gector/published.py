@@ -7,18 +7,18 @@ import msgspec
 import torch
 from torch import Tensor
 
-from regress.errors import InputError
+from regress.errors import InputError, first_few
 from regress.files import read_text
 from regress.models.gector.config import Conventions, GectorConfig
 from regress.models.gector.model import Gector
-from regress.models.gector.tags import KEEP, UNKNOWN, VERB
+from regress.models.gector.tags import KEEP, UNKNOWN, VERB, has_meaning
 from regress.models.huggingface.encoder_source import describe_encoder
 from regress.models.huggingface.networks import loading, read_config, refuse_missing, refuse_unused
 from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.pretrained_encoder import Pretrained
 from regress.models.weight_files import find_state, read_payload
 from regress.running.gector_files import LABELS, OFFICIAL_HEAD, VERBS, read_verbs
-from regress.running.sources import Location, read_json
+from regress.running.sources import Location, has_tokenizer, read_json
 
 START = "$START"
 _OURS = ("encoder.pretrained.network.", "tag_head.", "detection_head.")
@@ -29,6 +29,7 @@ _OFFICIAL = (
     "tag_detect_projection_layer._module.",
 )
 _OFFICIAL_PIECES = 5
+_NOT_EDITS = ("@@PADDING@@", "$MERGE_SWAP")  # the official code can learn the second, but never swaps any words
 
 
 def load_official(location: Location, state: Mapping[str, Tensor]) -> Gector:
@@ -56,6 +57,9 @@ def load_official(location: Location, state: Mapping[str, Tensor]) -> Gector:
 def load_package(location: Location) -> Gector:
     """A folder from that package's `save_pretrained`. It runs as the package's `predict` runs it."""
     saved = read_json(location.path / "config.json")
+    if not has_tokenizer(location.path):
+        problem = f"no tokenizer was saved with this model, and its encoder's does not know {START}."
+        raise InputError(location.name, problem, "Call `tokenizer.save_pretrained` on this folder.")
     files = [file for file in location.contents if file.suffix == ".safetensors"]
     files = files or [file for file in location.contents if file.match("pytorch_model*.bin")]
     state = {name: value for file in files for name, value in find_state(read_payload(file), location.name).items()}
@@ -113,6 +117,9 @@ def _build(
             f"it has {rows:,} tags, and its vocabulary lists {len(tags):,}{'' if KEEP in tags else ' with no $KEEP'}."
         )
         raise InputError(location.name, problem, "Use the vocabulary that it was trained with.")
+    if foreign := [tag for tag in tags if not has_meaning(tag) and tag not in _NOT_EDITS]:
+        problem = f"regress does not know what these of its tags do: {first_few(foreign)}."
+        raise InputError(location.name, problem, "Run it with its own code, through `--factory`.")
     verbs = _file(location, VERBS)
     if verbs is None and any(tag.startswith(VERB) for tag in tags):
         remedy = f"Put GECToR's {VERBS} beside the model, or name its folder with `--vocabulary DIR`."

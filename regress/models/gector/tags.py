@@ -32,8 +32,8 @@ TRANSFORMS: dict[str, Callable[[str], str]] = {
     "$TRANSFORM_CASE_LOWER": str.lower,
     "$TRANSFORM_CASE_CAPITAL": str.capitalize,
     "$TRANSFORM_CASE_UPPER": str.upper,
-    "$TRANSFORM_CASE_CAPITAL_1": lambda word: word[0] + word[1:].capitalize(),
-    "$TRANSFORM_CASE_UPPER_-1": lambda word: word[:-1].upper() + word[-1],
+    "$TRANSFORM_CASE_CAPITAL_1": lambda word: word[:1] + word[1:].capitalize(),
+    "$TRANSFORM_CASE_UPPER_-1": lambda word: word[:-1].upper() + word[-1:],
     "$TRANSFORM_SPLIT_HYPHEN": lambda word: word.replace("-", " "),
     **{f"$INFLECT_{form}": partial(_inflect, form) for form in ("NNS", "NN", "VB", "VBZ", "VBN", "VBD", "VBG")},
 }
@@ -42,6 +42,10 @@ _BY_SUFFIX: dict[str, Callable[[str], str]] = {
     "$TRANSFORM_AGREEMENT_PLURAL": lambda word: word + "s",
     "$TRANSFORM_AGREEMENT_SINGULAR": lambda word: word[:-1],
 }
+
+
+def has_meaning(tag: str) -> bool:
+    return tag.startswith((APPEND, REPLACE, VERB)) or tag in (KEEP, DELETE, UNKNOWN, *MERGES, *TRANSFORMS, *_BY_SUFFIX)
 
 
 class TagSet:

@@ -133,6 +133,36 @@ def test_what_is_missing_or_does_not_fit_is_named(options, damage, message):
         regress.load("tiny.th", **options)
 
 
+def test_the_tags_of_a_training_are_found_and_never_swapped_for_the_repository_s():
+    save_official(with_start=True)
+    expected = regress.load("tiny.th", base="encoder", vocabulary="model").predict(TEXTS)
+    own = Path("model/output_vocabulary/labels.txt").read_text()
+    write("vocabulary/labels.txt", own)  # where the official training puts them
+    write("verbs/verb-form-vocab.txt", VERBS)
+    for vocabulary in ("model", "verbs"):
+        assert regress.load("tiny.th", base="encoder", vocabulary=vocabulary).predict(TEXTS) == expected
+
+    write("model/output_vocabulary/labels.txt", own.replace("$APPEND_the", "$APPEND_mat"))
+    with pytest.raises(InputError, match="--vocabulary gives others"):
+        regress.load("tiny.th", base="encoder", vocabulary="model")
+
+
+def test_a_tag_of_unknown_meaning_is_refused():
+    save_official(with_start=True)
+    labels = Path("model/output_vocabulary/labels.txt")
+    write(labels, labels.read_text().replace("$APPEND_a", "$SPELL").replace("$APPEND_is", "$MERGE_SWAP"))
+    with pytest.raises(InputError, match=r"its tags do: \$SPELL\."):
+        regress.load("tiny.th", base="encoder", vocabulary="model")
+
+
+def test_a_folder_with_no_tokenizer_does_not_take_its_encoder_s():
+    save_package(their_model())
+    for file in Path("model").glob("token*"):
+        file.unlink()
+    with pytest.raises(InputError, match=r"does not know \$START"):
+        regress.load("model")
+
+
 def test_the_verbs_are_needed_and_hashed_and_a_compressed_copy_holds_them(cli):
     save_package(their_model())
     before = fingerprint("model", ModelOptions())
