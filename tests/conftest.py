@@ -1,6 +1,13 @@
+import gc
+
 import pytest
 
 pytest_plugins = ["pytester"]
+
+
+def pytest_collection_finish():
+    """regress collects garbage before it loads a model. Going through torch and transformers would take 0.3 s."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
