@@ -30,6 +30,11 @@ SPARSITY_NOTE = (
 @click.option("--train", "train_path", type=Path, help="Gold data to retrain on, after dropping and pruning.")
 @click.option("--dev", "dev_path", type=Path, help="Gold data that chooses the best epoch.")
 @training_options
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "tagging"]),
+    help="What a state dict does, if its --base has no head.",
+)
 @with_flags(BASE, LABEL_MAP, *CORRECTOR_OPTIONS)
 def command(
     model: str,
@@ -44,6 +49,7 @@ def command(
     fraction: float,
     epochs: int | None,
     device: str,
+    task: str | None,
     **loading: Any,
 ) -> int:
     """Make MODEL smaller or faster. Then gate the result with `regress compare`."""
@@ -62,7 +68,7 @@ def command(
     if train_path and dev_path:
         retraining = Request(train_path, dev_path, output, seed, fraction, epochs, device)
     steps = Compression(drop_layers or 0, sparsity, int8)
-    best = compress(model, output, steps, retraining, preset, ModelOptions(**loading))
+    best = compress(model, output, steps, retraining, preset, ModelOptions(**loading), task)
     scores = f": epoch {best.number}, dev {describe_scores(best.dev_scores)}{' before int8' * int8}" if best else ""
     click.echo(f"Wrote {output}{scores}.")
     if (drop_layers or sparsity) and not best:

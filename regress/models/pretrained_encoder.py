@@ -38,7 +38,7 @@ class PretrainedEncoder(nn.Module):
     def __init__(self, source: Pretrained) -> None:
         # Importing transformers takes seconds, which a model with no pretrained encoder should not pay.
         from tokenizers import Tokenizer
-        from transformers import AutoConfig, AutoModel
+        from transformers import AutoModel
         from transformers.initialization import no_init_weights
 
         super().__init__()
@@ -47,8 +47,7 @@ class PretrainedEncoder(nn.Module):
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a word that is spelled like one is only a word
-        config: Any = AutoConfig.for_model(**json.loads(source.network))
-        config._attn_implementation = config._experts_implementation = None  # either may name code on the hub
+        config = network_config(source)
         with no_init_weights():
             self.network = encoder_of(AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
         self.width: int = config.hidden_size
@@ -132,6 +131,14 @@ def encoder_of(network: Any) -> Any:
     if getattr(network, "pooler", None) is not None:
         network.pooler = None
     return network.get_encoder() if network.config.is_encoder_decoder else network
+
+
+def network_config(source: Pretrained) -> Any:
+    from transformers import AutoConfig
+
+    config: Any = AutoConfig.for_model(**json.loads(source.network))
+    config._attn_implementation = config._experts_implementation = None  # either may name code on the hub
+    return config
 
 
 def network_json(config: Any) -> str:

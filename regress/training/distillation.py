@@ -20,7 +20,7 @@ def distil(data: Suite, teacher: str, is_well_formed: Callable[[Any, Any], bool]
     [(predictions, source)] = predict_all([(teacher, ModelOptions(device=device))], data, ReadOptions())
     is_valid = list(map(is_well_formed, data.inputs, predictions.outputs))
     if not any(is_valid):
-        problem = f"none of the teacher's outputs for {data.path} is a well-formed tree over the input's words."
+        problem = f"every one of the teacher's outputs for {data.path} is empty or malformed."
         raise InputError(teacher, problem, "See what it writes with `regress predict`.")
     examples = [
         msgspec.structs.replace(example, gold=output) if valid else example

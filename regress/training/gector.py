@@ -2,9 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import torch
 from msgspec.structs import replace
@@ -19,7 +17,7 @@ from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
 from regress.tasks.data import Example, Words
-from regress.tasks.edits import apply_edits
+from regress.tasks.edits import apply_edits, find_sites
 from regress.training.distillation import distil
 from regress.training.gector_loss import Distillation, Learner, Teacher
 from regress.training.gector_tuning import thresholds_in, tune
@@ -30,6 +28,7 @@ from regress.training.pretrained import Fetched, fetch_encoder
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 DEFAULT_STUDENT = "distilbert/distilroberta-base"
+_GIVE_CORRECTIONS = "Use M2, or a table of sources and corrections."
 
 Lesson = Example[Words, list[str]]  # a sentence and its tags
 
@@ -43,11 +42,8 @@ def train_corrector(
 ) -> Epoch:
     fetched = fetch_encoder(encoder or (DEFAULT_STUDENT if teacher else DEFAULT_ENCODER), 1.0)
     job.record |= {"encoder": fetched.hash, "sizes": asdict(sizes)}
-    lessons = lessons_from(job.start(), teacher.model.tag_set if teacher else TagSet())
+    lessons = _lessons(job, teacher.model.tag_set if teacher else TagSet())
     counts = Counter(tag for lesson in lessons for tag in lesson.gold)
-    if counts.keys() == {KEEP}:
-        problem = "none of the sentences to learn from has a correction."
-        raise InputError(job.data.path, problem, "Give --train M2, or a table of sources and corrections.")
     distillation = Distillation(**(weights or {}))
     if teacher:
         job.record |= {"teacher": teacher.hash, "distillation": asdict(distillation)}
@@ -55,9 +51,14 @@ def train_corrector(
         _inherit_heads(model, teacher.model)
     else:
         model = _untrained(fetched, vocabulary(counts, sizes), {}, counts)
-    best = fit_corrector(Learner(model, teacher, distillation), lessons, sizes, job)
+    best = _fit(Learner(model, teacher, distillation), lessons, sizes, job)
     job.save(model)
     return best
+
+
+def retrain_corrector(model: Gector, sizes: GectorSizes, job: Job) -> Epoch:
+    job.record["sizes"] = asdict(sizes)
+    return _fit(Learner(model), _lessons(job, model.tag_set), sizes, job)
 
 
 def open_teacher(name: str, job: Job, needs_scores: bool) -> Teacher | None:
@@ -76,7 +77,7 @@ def open_teacher(name: str, job: Job, needs_scores: bool) -> Teacher | None:
     return None
 
 
-def fit_corrector(learner: Learner, lessons: list[Lesson], sizes: GectorSizes, job: Job) -> Epoch:
+def _fit(learner: Learner, lessons: list[Lesson], sizes: GectorSizes, job: Job) -> Epoch:
     """It leaves the model with the weights and the thresholds of its best epoch."""
     model = learner.model
     train_only_top(model.encoder.pretrained.network, sizes.trained_layers)
@@ -89,15 +90,20 @@ def fit_corrector(learner: Learner, lessons: list[Lesson], sizes: GectorSizes, j
     return best
 
 
-def lessons_from(examples: Sequence[Example[Any, Any]], tag_set: TagSet) -> list[Lesson]:
+def _lessons(job: Job, tag_set: TagSet) -> list[Lesson]:
     """One for each annotator's correction. They use the set's transformations, and spell any word."""
     lessons, open_set = [], tag_set.with_any_word()
-    for example in examples:
+    for example in job.start():
         source, gold = example.input, example.gold
         targets = [tuple(gold.split())] if isinstance(gold, str) else [next(apply_edits(source, own)) for own in gold]
         for target in targets:
             if tags := derive_tags(source, target, open_set):
                 lessons.append(Example(example.id, source, tags))
+    if all(tag == KEEP for lesson in lessons for tag in lesson.gold):
+        raise InputError(job.data.path, "none of the sentences to learn from has a correction.", _GIVE_CORRECTIONS)
+    if not any(find_sites(example.input, example.gold) for example in job.dev.examples):
+        problem = "none of its sentences has a correction, so the best corrector on it would be one that makes none."
+        raise InputError(job.dev.path, problem, _GIVE_CORRECTIONS)
     return lessons
 
 

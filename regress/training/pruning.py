@@ -1,16 +1,19 @@
-"""Make a network smaller: by its top layers (Sajjad et al. 2020), or by its smallest weights (Han et al. 2015)."""
+"""Make a network smaller: by its top layers (Sajjad et al. 2020), or by its smallest weights (Han et al. 2015).
 
+To lose layers, a network is built anew from a shallower config. So whatever is saved can also be loaded.
+"""
+
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from msgspec.structs import replace
-from torch import nn
+from torch import Tensor, nn
 
 from regress.errors import RegressError
-from regress.models.gector.model import Gector
-from regress.models.huggingface.layers import layers_of, set_depth
-from regress.models.pretrained_encoder import network_json
+from regress.models.huggingface.layers import set_depth
+from regress.models.pretrained_encoder import Pretrained, network_config, network_json
 
 
 @dataclass(frozen=True)
@@ -20,27 +23,22 @@ class Compression:
     int8: bool = False
 
 
-def drop_top_layers(network: Any, count: int) -> None:
-    """Of a transformers encoder, and of its config."""
-    layers = layers_of(network)
-    set_depth(network.config, _remaining(len(layers), count))
-    del layers[-count:]
+def shallower_network(network: Any, count: int) -> Any:
+    """A transformers network without its encoder's top layers."""
+    return _rebuilt(network, _shallower_config(network.config, count))
 
 
-def drop_own_layers(model: Any, count: int) -> None:
-    """Of a checkpoint's pretrained encoder or, if it has none, of its BiLSTM."""
-    config, pretrained = model.config, model.encoder.pretrained
-    if pretrained is None:
-        encoder = replace(config.sizes.encoder, layers=_remaining(len(model.encoder.layers), count))
-        model.config = replace(config, sizes=replace(config.sizes, encoder=encoder))
-        del model.encoder.layers[-count:]
-        return
-    drop_top_layers(pretrained.network, count)
-    source = replace(pretrained.source, network=network_json(pretrained.network.config))
-    if isinstance(model, Gector):
-        model.config = replace(config, pretrained=source)
+def shallower_model(model: Any, count: int) -> Any:
+    """One of our models without the top layers of its pretrained encoder or, if it has none, of its BiLSTM."""
+    config = model.config
+    if model.arch == "gector":
+        config = replace(config, pretrained=_shallower_source(config.pretrained, count))
+    elif source := config.lexicon.pretrained:
+        config = replace(config, lexicon=replace(config.lexicon, pretrained=_shallower_source(source, count)))
     else:
-        model.config = replace(config, lexicon=replace(config.lexicon, pretrained=source))
+        encoder = replace(config.sizes.encoder, layers=_remaining(config.sizes.encoder.layers, count))
+        config = replace(config, sizes=replace(config.sizes, encoder=encoder))
+    return _rebuilt(model, config)
 
 
 def prune_weights(encoder: nn.Module, sparsity: float) -> None:
@@ -50,11 +48,31 @@ def prune_weights(encoder: nn.Module, sparsity: float) -> None:
     if not matrices:
         raise RegressError("This network has no linear layers to prune.\nLeave out --sparsity.")
     for matrix in matrices:
-        smallest = matrix.detach().abs().flatten().topk(round(sparsity * matrix.numel()), largest=False, sorted=False)
-        pruned = torch.zeros_like(matrix, dtype=torch.bool)
-        pruned.view(-1)[smallest.indices] = True
-        matrix.detach().masked_fill_(pruned, 0)
-        matrix.register_hook(lambda gradient, pruned=pruned: gradient.masked_fill(pruned.to(gradient.device), 0))
+        sizes = matrix.detach().abs().flatten()
+        smallest = sizes.topk(round(sparsity * len(sizes)), largest=False, sorted=False).indices
+        matrix.detach()[torch.unravel_index(smallest, matrix.shape)] = 0
+        matrix.register_post_accumulate_grad_hook(_hold_zeros)
+
+
+def _hold_zeros(matrix: Tensor) -> None:
+    if matrix.grad is not None:
+        matrix.grad.masked_fill_(matrix == 0, 0)
+
+
+def _rebuilt(model: Any, config: Any) -> Any:
+    smaller, weights = type(model)(config), model.state_dict()
+    smaller.load_state_dict({name: weights[name] for name in smaller.state_dict()})
+    return smaller.eval()
+
+
+def _shallower_source(source: Pretrained, count: int) -> Pretrained:
+    return replace(source, network=network_json(_shallower_config(network_config(source), count)))
+
+
+def _shallower_config(config: Any, count: int) -> Any:
+    config = deepcopy(config)
+    set_depth(config, _remaining(config.num_hidden_layers, count))
+    return config
 
 
 def _remaining(depth: int, count: int) -> int:

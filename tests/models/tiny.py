@@ -24,6 +24,8 @@ _BERT |= {"max_position_embeddings": POSITIONS}
 _T5 = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": PAD}
 SIZES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(["bert", "roberta", "xlm-roberta", "camembert", "deberta-v2", "llama"], _BERT),
+    "longformer": _BERT | {"attention_window": [4, 4]},
+    "flaubert": {"emb_dim": 16, "n_layers": 2, "n_heads": 2, "pad_index": PAD},
     "electra": _BERT | {"embedding_size": 8},
     "convbert": _BERT | {"embedding_size": 16},
     "distilbert": {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 32},

@@ -5,6 +5,7 @@ import onnxruntime
 import pytest
 import torch
 import transformers
+from safetensors import SafetensorError
 
 import regress
 from regress.demo.treebank import treebank
@@ -25,7 +26,7 @@ def zeros(matrix):
     return (matrix == 0).float().mean().item()
 
 
-@pytest.mark.parametrize("family", ["bert", "distilbert", "deberta-v2"])
+@pytest.mark.parametrize("family", ["bert", "distilbert", "deberta-v2", "longformer", "flaubert"])
 def test_transformers_loads_the_lower_layers_as_they_were(cli, family):
     network = tiny.network("classifier", family)
     code, printed = cli("compress", tiny.save(network, Path("big")), "--drop-layers", 1, "-o", "small")
@@ -41,7 +42,9 @@ def test_transformers_loads_the_lower_layers_as_they_were(cli, family):
 
 @pytest.mark.parametrize("head", ["classifier", "tagger"])
 def test_an_encoder_is_retrained_and_its_pruned_weights_stay_zero(cli, monkeypatch, head):
-    monkeypatch.setattr("regress.training.labeller.SCHEDULE", Schedule(epochs=6, batch_tokens=100, learning_rate=0.01))
+    monkeypatch.setattr(
+        "regress.training.compress_labeller.SCHEDULE", Schedule(epochs=6, batch_tokens=100, learning_rate=0.01)
+    )
     if head == "tagger":
         lines = ("".join(f"{word}\t{'B-PER' if 'cat' in word else 'O'}\n" for word in text.split()) for text in TEXTS)
         data = write("data.conll", "\n".join(lines))
@@ -49,6 +52,7 @@ def test_an_encoder_is_retrained_and_its_pruned_weights_stay_zero(cli, monkeypat
         rows = [{"text": text, "label": "POSITIVE" if len(text.split()) > 5 else "NEGATIVE"} for text in TEXTS]
         data = write("data.jsonl", json_lines(rows))
     tiny.save(tiny.network(head), Path("big"))
+    Path("small").mkdir()  # as a pipeline often does
     code, printed = cli("compress", "big", "--sparsity", "25%", "--train", data, "--dev", data, "-o", "small")
     assert code == 0
     assert "sparsity alone saves no time" in printed
@@ -59,9 +63,36 @@ def test_an_encoder_is_retrained_and_its_pruned_weights_stay_zero(cli, monkeypat
     assert f"{metric.new:.2%}" in printed
 
 
-def test_pruning_takes_the_smallest_weights(cli):
+@pytest.mark.parametrize("family", ["longformer", "flaubert"])
+def test_a_corrector_keeps_the_lower_layers_of_any_encoder(cli, family):
+    big = correctors.corrector(Path("encoder"), family)
+    assert cli("compress", saved(big, "big.pt"), "--drop-layers", 1, "-o", "small.pt")[0] == 0
+    small = regress.load("small.pt", device="cpu")._model.model
+    assert small.encoder.pretrained.network.config.num_hidden_layers == 1
+    assert all(weight.equal(big.state_dict()[name]) for name, weight in small.state_dict().items())
+
+
+def test_a_model_in_half_precision_stays_so(cli):
+    tiny.save(tiny.network("classifier").bfloat16(), Path("big"))
+    assert cli("compress", "big", "--drop-layers", 1, "-o", "small")[0] == 0
+    assert regress.load("small")._model.profile.precision == "bf16"
+
+
+def test_a_state_dict_on_a_base_with_no_head_is_told_its_task(cli):
     network = tiny.network("tagger")
-    assert cli("compress", tiny.save(network, Path("big")), "--sparsity", "50%", "-o", "small")[0] == 0
+    torch.save(network.state_dict(), "weights.pt")
+    compress = ["compress", "weights.pt", "--base", tiny.save(tiny.network("masked"), Path("base")), "--sparsity", "1%"]
+    assert "Pass `--task tagging`" in cli(*compress, "-o", "small")[1]
+    assert cli(*compress, "--task", "tagging", "-o", "small")[0] == 0
+    small = transformers.AutoModelForTokenClassification.from_pretrained("small")
+    assert small.classifier.weight.equal(network.classifier.weight)
+
+
+def test_pruning_takes_the_smallest_weights_and_leaves_the_source_alone(cli):
+    network = tiny.network("tagger")
+    source = (tiny.save(network, Path("big")) / "model.safetensors").read_bytes()
+    assert cli("compress", "big", "--sparsity", "50%", "-o", "small")[0] == 0
+    assert Path("big/model.safetensors").read_bytes() == source
     before = network.bert.encoder.layer[0].output.dense.weight
     after = transformers.AutoModel.from_pretrained("small").encoder.layer[0].output.dense.weight
     assert after.equal(before * (before.abs() > before.abs().median()))
@@ -77,6 +108,37 @@ def test_int8_of_an_encoder_runs_in_onnx_runtime_and_here(cli, head, family):
     assert 0 < (plain - torch.from_numpy(logits)).abs().mean() < 0.1 * plain.abs().mean()
     assert len(regress.load("small").predict(TEXTS)) == len(TEXTS)
     assert json.loads(Path("small/config.json").read_text())["id2label"]["1"] == network.config.id2label[1]
+
+
+def test_int8_of_a_decoder_that_has_no_padding_token(cli):
+    network = tiny.network("classifier", "gpt2", pad_token_id=None)
+    assert cli("compress", tiny.save(network, Path("big")), "--int8", "-o", "small")[0] == 0
+    same = map(str.__eq__, regress.load("small").predict(TEXTS), tiny.plain_labels(network, TEXTS))
+    assert sum(same) > 0.9 * len(TEXTS)
+
+
+def test_an_export_that_suits_only_its_example_is_refused(cli, monkeypatch):
+    def forward(self, input_ids, plain=transformers.BertForSequenceClassification.forward, **fields):
+        output = plain(self, input_ids, **fields)
+        output.logits = output.logits + int(input_ids.shape[1] > 30)  # tracing keeps the example's answer
+        return output
+
+    tiny.save(tiny.network("classifier"), Path("big"))
+    monkeypatch.setattr(transformers.BertForSequenceClassification, "forward", forward)
+    code, printed = cli("compress", "big", "--int8", "-o", "small")
+    assert (code, "gives other scores" in printed, Path("small").exists()) == (2, True, False)
+
+
+def test_a_full_disk_is_blamed_on_the_output(cli, monkeypatch):
+    def fill_the_disk(*arguments):
+        raise SafetensorError("I/O error: No space left on device (os error 28)")
+
+    tiny.save(tiny.network("classifier"), Path("big"))
+    monkeypatch.setattr(transformers.PreTrainedModel, "save_pretrained", fill_the_disk)
+    assert (
+        "small: cannot be written (I/O error: No space" in cli("compress", "big", "--sparsity", "5%", "-o", "small")[1]
+    )
+    assert [path.name for path in Path().iterdir()] == ["big"]
 
 
 @pytest.mark.parametrize("has_kernel", [True, False])

@@ -14,7 +14,7 @@ from regress.training.gector_loss import Distillation, Learner, Teacher
 from regress.training.loop import Schedule
 from regress.training.presets import PRESETS, GectorSizes, Preset
 from tests.helpers import write
-from tests.models import correctors
+from tests.models import checkpoints, correctors
 
 DATA = ["--train", "train.tsv", "--dev", "dev.tsv", "--device", "cpu"]
 TRAIN = ["train", "--arch", "gector", *DATA]
@@ -71,11 +71,13 @@ def test_a_teacher_with_no_scores_gives_its_outputs(cli):
     assert read_weights(Path("m.pt"))["config"]["tags"] == (KEEP, DELETE, UNKNOWN, "$APPEND_.")
 
 
-def test_data_with_no_correction_is_refused(cli):
-    write("train.tsv", "source\treference\nthe cat\tthe cat\n")
-    code, printed = cli(*TRAIN, "--encoder", "encoder", "-o", "m.pt")
-    assert code == 2
-    assert "none of the sentences to learn from has a correction" in printed
+@pytest.mark.parametrize("name", ["train.tsv", "dev.tsv"])
+@pytest.mark.parametrize("command", [[*TRAIN, "--encoder", "encoder"], ["compress", "big.pt", "--int8", *DATA]])
+def test_data_with_no_correction_is_refused(cli, command, name):
+    checkpoints.saved(correctors.corrector(Path("encoder")), "big.pt")
+    write(name, "source\treference\nthe cat\tthe cat\n")
+    code, printed = cli(*command, "-o", "m.pt")
+    assert (code, f"{name}: none of" in printed, "has a correction" in printed) == (2, True, True)
 
 
 def test_the_vocabulary_has_the_commonest_tags_and_every_transformation():

@@ -6,26 +6,38 @@ from torch import nn
 
 from regress.errors import RegressError
 
-
-def layers_of(network: Any) -> nn.ModuleList:
-    """From the bottom to the top."""
-    depth = network.config.num_hidden_layers
-    stacks = [module for module in network.modules() if isinstance(module, nn.ModuleList) and len(module) == depth]
-    if not stacks or network.config.model_type == "albert":
-        raise RegressError(
-            f"A `{network.config.model_type}` has no stack of separate layers.\nUse an encoder such as BERT or RoBERTa."
-        )
-    return stacks[0]
+_SET_FOR_EACH_LAYER = ("layer_types", "attention_window")
 
 
 def set_depth(config: Any, layers: int) -> None:
-    config.num_hidden_layers = layers
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:layers]
+    """Keep the lowest layers."""
+    try:
+        config.num_hidden_layers = layers
+    except NotImplementedError:  # a network that is built of blocks
+        raise _no_stack(config) from None
+    for name in _SET_FOR_EACH_LAYER:
+        if isinstance(values := getattr(config, name, None), list | tuple):
+            setattr(config, name, values[:layers])
 
 
 def train_only_top(network: Any, layers: int | None) -> None:
     """The layers below, and the embeddings, then need no backward pass. None trains everything."""
     network.requires_grad_(layers is None)
     if layers is not None:
-        layers_of(network)[-layers:].requires_grad_(True)
+        for stack in _stacks(network):
+            stack[-layers:].requires_grad_(True)
+
+
+def _stacks(network: Any) -> list[nn.ModuleList]:
+    """Most networks have one list of layers. XLM has one for each part of a layer."""
+    depth = network.config.num_hidden_layers
+    for parent in network.modules():
+        if stacks := [child for child in parent.children() if isinstance(child, nn.ModuleList) and len(child) == depth]:
+            return stacks
+    raise _no_stack(network.config)
+
+
+def _no_stack(config: Any) -> RegressError:
+    return RegressError(
+        f"This encoder ({config.model_type}) has no stack of separate layers.\nUse one such as BERT or RoBERTa."
+    )

@@ -12,7 +12,7 @@ import torch
 import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from regress.errors import InputError, RegressError
+from regress.errors import InputError, RegressError, first_few
 from regress.models.checkpoint import read_weights
 from regress.running.sources import Location, read_json
 
@@ -33,25 +33,37 @@ _LEFTOVERS = re.compile(
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Keep transformers' reports off the terminal, and turn whatever it raises over a bad file into one message."""
+def quietly() -> Iterator[None]:
+    """Keep transformers' reports off the terminal. Weights that do not match are refused, not warned of."""
     logging = transformers.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        with warnings.catch_warnings(action="ignore"):  # weights that do not match are refused, not warned of
+        with warnings.catch_warnings(action="ignore"):
             yield
-    except RegressError:
-        raise
-    except Exception as error:
-        reason = " ".join(str(error).split())[:400]
-        remedy = "Check its files and the options. If it needs code of its own, load it with `--factory`."
-        raise InputError(name, f"cannot be loaded ({type(error).__name__}: {reason})", remedy) from error
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn whatever transformers raises over a bad file into one message."""
+    try:
+        with quietly():
+            yield
+    except RegressError:
+        raise
+    except Exception as error:
+        remedy = "Check its files and the options. If it needs code of its own, load it with `--factory`."
+        raise InputError(name, f"cannot be loaded ({reason_for(error)})", remedy) from error
+
+
+def reason_for(error: Exception) -> str:
+    """A library's message, on one line and cut short."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
 
 
 def read_config(folder: Path, name: str) -> Any:
@@ -119,7 +131,7 @@ def refuse_unused(name: str, unused: Collection[str], network: object) -> None:
     if needed := [key for key in unused if not _LEFTOVERS.search(key)]:
         raise InputError(
             name,
-            f"it has weights that a `{type(network).__name__}` does not use: {_some(needed)}.",
+            f"it has weights that a `{type(network).__name__}` does not use: {first_few(sorted(needed))}.",
             "Check that the base model is the right one. Load a network of your own design with `--factory`.",
         )
 
@@ -129,10 +141,6 @@ def refuse_missing(name: str, missing: Collection[str], network: object) -> None
         raise InputError(
             name,
             f"a `{type(network).__name__}` needs weights that are missing or of another shape here, "
-            f"and would be randomly initialised: {_some(missing)}.",
+            f"and would be randomly initialised: {first_few(sorted(missing))}.",
             "Save the whole fine-tuned model with its head, and check that the base model is the right one.",
         )
-
-
-def _some(keys: Collection[str]) -> str:
-    return ", ".join(sorted(keys)[:4]) + (f" and {len(keys) - 4} more" if len(keys) > 4 else "")

@@ -42,7 +42,8 @@ def load_state_dict(
     if fit_labels(config, state) and head not in ("classifier", "tagger"):
         if task is None:
             problem = "neither these weights nor their base say whether they label words or whole texts."
-            raise InputError(location.name, problem, 'Pass `task="tagging"` or `task="classification"`.')
+            remedy = "Pass `--task tagging` or `--task classification`; in Python, `task=`."
+            raise InputError(location.name, problem, remedy)
         head = "tagger" if task == "tagging" else "classifier"
     build = network_class(config, head, location.name)
     with torch.device("meta"):
