@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,15 @@ from paper_models import Update
 from regress.files import atomic_writer
 from regress.gate.flips import Flips
 from regress.patching.dev_set import usable_dev
-from regress.patching.opening import Given, open_bench
+from regress.patching.members import Members
+from regress.patching.opening import open_bench
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Bcr, Risk, Setting
 from regress.patching.trials import Bench, right_in_each
 from regress.running.loading import Model, load
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
+from regress.running.workers import Given, Held
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
 
@@ -52,14 +55,22 @@ class Runs:
 
     def __init__(self, update: Update, split: str, folder: Path) -> None:
         self.update, self.split, self.folder = update, split, folder
+        self._open = ExitStack()
 
     @cached_property
     def bench(self) -> Bench:
         suite = test = load_suite(self.folder / f"{self.update.corpus}-test")
         if self.split == "dev":
             suite, _, _ = usable_dev(load_suite(self.folder / f"{self.update.corpus}-dev"), test)
-        new, old = (Given(locate(self.path(name), OPTIONS), OPTIONS) for name in (self.update.new, self.update.old))
-        return open_bench(new, old, [], suite, ReadOptions())
+        return self._open.enter_context(open_bench(*self.given, [], suite, ReadOptions()))
+
+    @cached_property
+    def given(self) -> list[Given]:
+        return [Given(locate(self.path(name), OPTIONS), OPTIONS) for name in (self.update.new, self.update.old)]
+
+    @cached_property
+    def members(self) -> Members:
+        return self.bench.crew.roster.members(Held(self.given, self.bench.suite.task))
 
     def path(self, model: str) -> Path:
         return self.folder / f"{model}.pt"
@@ -68,7 +79,7 @@ class Runs:
         return self.of(name, lambda: self.bench.judge(load(self.path(name)).predict(self.bench.suite.inputs)))
 
     def served(self, setting: Setting) -> Model:
-        return Model(PatchedModel(self.bench.members, setting), OPTIONS)
+        return Model(PatchedModel(self.members, setting), OPTIONS)
 
     def of_patch(self, setting: Setting) -> Outcome:
         name = f"{setting.name}, {setting.proposal.count} candidates" if isinstance(setting, Bcr) else setting.name

@@ -126,7 +126,7 @@ def print_time(folder: Path) -> None:
 
         def measure(test: Runs = test, patches: Any = patches) -> dict[str, np.ndarray]:
             patched = {name: test.served(patches[name]).predict for name in ("BCR", "Risk")}
-            return {"seconds": seconds_of({"New": test.bench.members.new.predict, **patched}, test.bench.suite.inputs)}
+            return {"seconds": seconds_of({"New": test.members.new.predict, **patched}, test.bench.suite.inputs)}
 
         seconds = test.kept("seconds", measure)["seconds"]
         ratios.append(seconds[2] / seconds[1])

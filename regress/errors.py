@@ -18,6 +18,10 @@ class InputError(RegressError):
         super().__init__(f"{place}: {problem}\n{remedy}".rstrip())
 
 
+class ClusterError(RegressError):
+    """A fault of the cluster, which says nothing about the models."""
+
+
 @contextmanager
 def writing(path: PathLike[str]) -> Iterator[None]:
     """Turn a failure to write `path` into a message for the user."""

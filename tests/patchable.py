@@ -15,7 +15,7 @@ PATCH = ("--patch", "patched.pt", "--dev", "dev.conllu")
 
 
 def write_update(monkeypatch, rules=RULES):
-    monkeypatch.setattr("regress.patching.build.TIMING_SECONDS", 0.01)
+    monkeypatch.setattr("regress.patching.cost.TIMING_SECONDS", 0.01)
     monkeypatch.setattr("regress.running.costs.MIN_TURNS", 2)
     for seed, name in enumerate(("old.pt", "new.pt")):
         saved(random_model("biaffine", seed), name)

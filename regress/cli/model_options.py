@@ -65,6 +65,15 @@ model_options = with_flags(
     click.option("--factory", metavar="MODULE:CALLABLE", help="Your own function that loads a model."),
     click.option("--batch-tokens", **_COUNT, help="About how many tokens go in a batch; 1 runs inputs one by one."),
     click.option("--max-length", **_COUNT, help="The most input tokens a model is given. By default, all it takes."),
+    click.option("--ray", metavar="ADDRESS", help="Run models on this Ray cluster: ray://HEAD:10001, or auto."),
+    click.option("--ray-workers", **_COUNT, help="How many copies of a model run there. By default, all that fit."),
+    click.option(
+        "--ray-wait",
+        type=click.FloatRange(1, 86_400),
+        callback=a_number,
+        metavar="SECONDS",
+        help="How long to wait for the cluster to answer, or to give a worker. By default, 60.",
+    ),
     *CORRECTOR_OPTIONS,
     click.option(
         "--prompt",

@@ -10,6 +10,10 @@ from regress.models.candidates import Proposal
 from regress.patching.members import Members
 
 
+def decode(members: Members, inputs: Sequence[Any], proposal: Proposal) -> list[Any]:
+    return rerank(members, inputs, find_pools(members, inputs, proposal))
+
+
 def find_pools(members: Members, inputs: Sequence[Any], proposal: Proposal) -> list[list[Any]]:
     """Each input's distinct candidates, the new model's best first."""
     return [[output for output, _ in own] for own in members.new.propose(inputs, proposal)]

@@ -9,28 +9,26 @@ from msgspec import structs
 from regress.config import Config
 from regress.errors import InputError, RegressError, first_few, suggest
 from regress.files import replacing
-from regress.gate.patch_record import PatchCost, PatchRecord
+from regress.gate.patch_record import Analysis, PatchRecord
 from regress.gate.rules import Check
 from regress.outputs import check_output
 from regress.patching.analysis import analyse
+from regress.patching.cost import measure_cost
 from regress.patching.dev_set import usable_dev
 from regress.patching.goals import Goal, checks_on_dev
-from regress.patching.opening import Given, open_bench
-from regress.patching.patch_file import open_patch, write_patch
+from regress.patching.opening import open_bench
+from regress.patching.patch_file import write_patch
 from regress.patching.request import DEFAULT_KEEP_GAIN, PatchOptions
 from regress.patching.settings import Bcr
 from regress.patching.trials import Bench, Trial, point_of
 from regress.patching.tuning import choose, run_trials
-from regress.running.costs import time_models
-from regress.running.costs_size import MEGABYTE, size_mb
 from regress.running.options import ModelOptions
 from regress.running.sources import is_patch, locate
+from regress.running.workers import Given
 from regress.tasks import TASKS
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
-
-TIMING_SECONDS, TIMED_INPUTS = 1.0, 200
 
 
 class Built(NamedTuple):
@@ -58,14 +56,14 @@ def build_patch(
     usable, overlap, notices = usable_dev(whole_dev, suite)
     metric = _metric(usable, read_options, options.metric)
     old_given, new_given, rerankers = _locate(old, new, config, options)
-    stored = [new_given, *(rerankers or [old_given])]
+    stored = [new_given, *([given for given, _ in rerankers] or [old_given])]
     _check_output(output, [old_given, *stored])
 
-    stamps = [given.location.stamps() for given in stored]
-    bench = open_bench(new_given, old_given, rerankers, usable, read_options)
-    goal = _goal(bench, metric, options, checks, suite, notices)
-    trials = run_trials(bench, options, notices)
-    chosen, tried = choose(trials, goal)
+    with open_bench(new_given, old_given, rerankers, usable, read_options) as bench:
+        goal = _goal(bench, metric, options, checks, suite, notices)
+        trials = run_trials(bench, options, notices)
+        chosen, tried = choose(trials, goal)
+        analysis = _analysis(bench, trials, chosen, metric) if options.analysis else None
     record = PatchRecord(
         dev=str(dev),
         dev_hash=whole_dev.hash,
@@ -77,18 +75,16 @@ def build_patch(
         new=point_of("new", bench.untreated, metric),
         tried=tried,
         notices=notices + _verdict(goal, trials, chosen),
+        analysis=analysis,
     )
-    if options.analysis and (by_bcr := [trial for trial in trials if isinstance(trial.setting, Bcr)]):
-        best = Goal(metric, bench.untreated).choose([chosen] if chosen in by_bcr else by_bcr)
-        assert best and isinstance(best.setting, Bcr)
-        record.analysis = analyse(bench, best.setting.proposal, metric)
     factory = next(filter(None, (given.options.factory for given in stored)), None)
     running = structs.replace(new_given.options, factory=factory)
     if chosen and (point := record.chosen):
-        _require_unchanged(stored, stamps)
         with replacing(output) as draft:  # it takes its place only once it has been loaded and run
-            write_patch(draft, bench.members, [given.location for given in stored], chosen.setting, usable, goal.text)
-            record.cost = _cost(bench, draft, running, new_given)
+            write_patch(draft, stored, bench.crew.roster, chosen.setting, usable, goal.text)
+            for given in stored:
+                given.location.require_unchanged()
+            record.cost = measure_cost(new_given, Given(locate(draft, running), running), usable)
         if goal.gain > 0:
             record.gain_kept = (point.accuracy - record.old.accuracy) / (record.new.accuracy - record.old.accuracy)
     elif output.exists():
@@ -112,13 +108,15 @@ def _metric(dev: Suite, read_options: ReadOptions, name: str | None) -> str:
     return metric
 
 
-def _locate(old: object, new: object, config: Config, options: PatchOptions) -> tuple[Given, Given, list[Given]]:
-    def given(source: object, side: ModelOptions, weight: float = 1.0) -> Given:
-        return Given(locate(source, side), side, weight)
+def _locate(
+    old: object, new: object, config: Config, options: PatchOptions
+) -> tuple[Given, Given, list[tuple[Given, float]]]:
+    def given(source: object, side: ModelOptions) -> Given:
+        return Given(locate(source, side), side)
 
     # A re-ranker has to score, so it is never a factory's.
     scoring = structs.replace(config.side("old"), factory=None)
-    rerankers = [given(name, scoring, weight) for name, weight in options.rerankers]
+    rerankers = [(given(name, scoring), weight) for name, weight in options.rerankers]
     return given(old, config.side("old")), given(new, config.side("new", new)), rerankers
 
 
@@ -129,13 +127,6 @@ def _check_output(output: Path, models: Sequence[Given]) -> None:
     for location in (given.location for given in models):
         if location.contents and output.resolve().parent == location.path.resolve():
             raise InputError(output, f"it would become a part of {location.name}.", "Write it to another folder.")
-
-
-def _require_unchanged(stored: Sequence[Given], stamps: Sequence[object]) -> None:
-    for given, before in zip(stored, stamps, strict=True):
-        if given.location.stamps() != before:
-            problem = "this model was written to while the patch was being tuned."
-            raise InputError(given.location.name, problem, "Wait until it is saved, or copy it first.")
 
 
 def _goal(
@@ -167,14 +158,8 @@ def _verdict(goal: Goal, trials: Sequence[Trial], chosen: Trial | None) -> list[
     return [*notices, f"No setting meets the goal on dev with a margin, so no patch was written. {advice}"]
 
 
-def _cost(bench: Bench, output: Path, options: ModelOptions, new: Given) -> PatchCost:
-    models = [bench.members.new.model, open_patch(output, options)]
-    inputs = bench.suite.inputs[:: -(-len(bench.suite.examples) // TIMED_INPUTS)]
-    alone, patched = time_models(models, inputs, [new.options.batch_tokens] * 2, TIMING_SECONDS)
-    return PatchCost(
-        latency=patched.latency_ms(50) / 1000,
-        new_latency=alone.latency_ms(50) / 1000,
-        slowdown=alone.words_per_second / patched.words_per_second,
-        size=output.stat().st_size,
-        new_size=round((size_mb(new.location) or 0) * MEGABYTE),
-    )
+def _analysis(bench: Bench, trials: Sequence[Trial], chosen: Trial | None, metric: str) -> Analysis | None:
+    """Of the chosen setting if that is BCR's, else of BCR's best."""
+    by_bcr = [trial for trial in trials if isinstance(trial.setting, Bcr)]
+    best = Goal(metric, bench.untreated).choose([chosen] if chosen in by_bcr else by_bcr) if by_bcr else None
+    return analyse(bench, best.setting.proposal, metric) if best and isinstance(best.setting, Bcr) else None

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from regress.models.candidates import Candidate, Proposal
 from regress.models.family import OwnModel
@@ -12,6 +14,7 @@ from regress.models.protocols import Answer, StagedModel
 from regress.running.options import ModelOptions
 from regress.running.plan import plan_batches
 from regress.running.runner import answer_all
+from regress.running.workers import Held
 from regress.tasks import TASKS
 from regress.tasks.data import Tree
 
@@ -89,6 +92,23 @@ class Members:
     def has_added_label(self, output: Any) -> bool:
         """The old model would always vote against such an output, and so undo what the update added."""
         return bool(self.added_labels) and not self.added_labels.isdisjoint(TASKS[self.new.task].labels_of(output))
+
+
+class Roster(NamedTuple):
+    """What turns a worker's models into `Members`. Each list has the new model's entry, then the earlier ones'."""
+
+    label_maps: list[dict[str, str]]
+    weights: list[float]
+    added_labels: frozenset[str] = frozenset()
+
+    def members(self, held: Held) -> Members:
+        new, *earlier = (
+            Member(model, structs.replace(options, label_map=names), held.task, weight)
+            for model, (_, options), names, weight in zip(
+                held.models, held.given, self.label_maps, self.weights, strict=True
+            )
+        )
+        return Members(new, earlier, self.added_labels)
 
 
 def output_with(task: str, label: str) -> Any:

@@ -1,8 +1,7 @@
 """`patched.pt`: the setting, and a copy of every file of every model that it runs, as tensors and plain data."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,14 +14,13 @@ from regress import __version__
 from regress.errors import InputError
 from regress.files import atomic_writer, hash_bytes, reading
 from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights, write_weights
-from regress.patching.members import Member, Members
+from regress.patching.members import Member, Members, Roster
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Setting
-from regress.running.gector_files import LABELS, VERBS
 from regress.running.loading import open_model
-from regress.running.needed_files import needed_files
-from regress.running.options import ModelOptions
-from regress.running.sources import Location, locate
+from regress.running.options import CLUSTER_OPTIONS, ModelOptions
+from regress.running.portable import pack, unpack
+from regress.running.workers import Given
 from regress.tasks.data import Suite
 from regress.tasks.options import TaskName
 from regress.tasks.overlap import input_digest
@@ -30,7 +28,7 @@ from regress.tasks.overlap import input_digest
 ARCH = "patched"
 # The options that do not say how the patch's models decode. `open_model` checks the precision.
 _FOR_THE_LOADER = {"device", "precision", "cache", "batch_tokens", "label_map", "allow_unwritable"}
-_FOR_THE_LOADER |= {"base", "vocabulary", "factory"}
+_FOR_THE_LOADER |= {"base", "vocabulary", "factory", *CLUSTER_OPTIONS}
 _COPY_AGAIN = "Copy it again, or build it again with `regress patch`."
 
 
@@ -49,27 +47,25 @@ class PatchConfig(Struct, kw_only=True, forbid_unknown_fields=True):
     hashes: dict[str, str]  # of each file
 
 
-def write_patch(
-    output: Path, members: Members, locations: Sequence[Location], setting: Setting, dev: Suite, goal: str
-) -> None:
+def write_patch(output: Path, models: Sequence[Given], roster: Roster, setting: Setting, dev: Suite, goal: str) -> None:
     """It holds no time and no path, so the same patch has the same bytes."""
     files: dict[str, np.ndarray] = {}
     stored = []
-    for number, (member, location) in enumerate(zip(members.everyone, locations, strict=True)):
-        source = _pack(location, f"{number}/model", files)
-        tags = [name for name in files if name.startswith(f"{number}/") and name.endswith((LABELS, VERBS))]
-        vocabulary = str(PurePosixPath(tags[0]).parent) if tags and member.options.vocabulary else None
-        base = _pack(location.base, f"{number}/base", files) if location.base else None
+    for number, (location, given_options) in enumerate(models):
+        source, options, paths = pack(location, given_options.without_cluster(), str(number))
+        for name, path in paths.items():
+            with reading(path):
+                files[name] = np.fromfile(path, np.uint8)
         # How and where it runs is for whoever loads it to say.
         options = structs.replace(
-            member.options, base=base, vocabulary=vocabulary, device="auto", cache=True, batch_tokens=None
+            options, label_map=roster.label_maps[number], device="auto", cache=True, batch_tokens=None
         )
-        stored.append(StoredModel(source=source, options=options, weight=member.weight))
+        stored.append(StoredModel(source=source, options=options, weight=roster.weights[number]))
     config = PatchConfig(
-        task=members.new.task,  # type: ignore[arg-type]
+        task=dev.task,  # type: ignore[arg-type]
         setting=setting,
         models=stored,
-        added_labels=sorted(members.added_labels),
+        added_labels=sorted(roster.added_labels),
         tuned_on=tuple(sorted(set(map(input_digest, dev.inputs)))),
         hashes={name: hash_bytes(content.data) for name, content in files.items()},
     )
@@ -77,23 +73,6 @@ def write_patch(
     payload = {FORMAT_KEY: FORMAT, "arch": ARCH, "config": msgspec.to_builtins(config), "training": training}
     with atomic_writer(output) as file:
         write_weights(file, payload | {"files": {name: torch.from_numpy(content) for name, content in files.items()}})
-
-
-def _pack(location: Location, folder: str, files: dict[str, np.ndarray]) -> str:
-    """Add its files under `folder`, laid out as they were. Gives the model's new path."""
-    if not location.contents:
-        return location.name
-    needed = needed_files(location)
-    folders = [location.path] * location.path.is_dir() + [file.parent for file in needed]
-    root = os.path.commonpath(list(map(os.path.abspath, folders)))
-
-    def inside(path: Path) -> str:
-        return PurePosixPath(folder, *Path(os.path.relpath(path, root)).parts).as_posix()
-
-    for file in needed:
-        with reading(file):
-            files[inside(file)] = np.fromfile(file, np.uint8)
-    return inside(location.path)
 
 
 def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
@@ -126,16 +105,9 @@ def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
                 "its old model is run by your own code, and loading a file never runs code by itself.",
                 f"If you trust that code, name it: `--factory {stored.options.factory}`.",
             )
-        paths = {key: str(unpacked(name)) for key in ("base", "vocabulary") if (name := getattr(stored.options, key))}
-        own = structs.replace(
-            stored.options,
-            factory=stored.options.factory and options.factory,
-            device=options.device,
-            batch_tokens=options.batch_tokens,
-            **paths,
-        )
-        is_file = not own.factory or any(f"{name}/".startswith(f"{stored.source}/") for name in contents)
-        location = locate(unpacked(stored.source) if is_file else stored.source, own)
+        factory = stored.options.factory and options.factory
+        own = structs.replace(stored.options, factory=factory, device=options.device, batch_tokens=options.batch_tokens)
+        location, own = unpack(stored.source, own, contents, unpacked)
         return Member(open_model(location, own, config.task), own, config.task, stored.weight)
 
     new, *earlier = map(open_member, config.models)

@@ -29,7 +29,7 @@ class PatchedModel(StagedModel):
     def run(self, prepared: Sequence[Any]) -> list[Answer[Any]]:
         cut = [member.model.too_long(prepared) for member in self.members.everyone]
         if isinstance(self.setting, Bcr):
-            outputs = bcr.rerank(self.members, prepared, bcr.find_pools(self.members, prepared, self.setting.proposal))
+            outputs = bcr.decode(self.members, prepared, self.setting.proposal)
         else:
             evidence = risk.gather(self.members, prepared)
             outputs = evidence.decode(self.setting)

@@ -1,18 +1,17 @@
 """Run decoders on a suite, and count their flips against the old model."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple
 
 from regress.gate.flips import Counts, Flips
 from regress.gate.patch_record import Point
 from regress.models.candidates import Proposal
 from regress.patching import bcr, risk
+from regress.patching.crew import Crew
 from regress.patching.members import Members
 from regress.patching.settings import Bcr, Risk, Setting
-from regress.running.devices import exact_inference
-from regress.running.plan import in_order, plan_batches
-from regress.running.progress import progress
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Suite
 from regress.tasks.options import ReadOptions
@@ -21,8 +20,6 @@ from regress.tasks.scoring import Ints
 WEIGHTS = (0.5, 0.65, 0.8, 0.9)
 # Close together where the frontier is steep, and far enough to overrule a model that is always sure of itself.
 PENALTIES = (0, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 20, 50, 200, 1e3, 1e4, 1e6)
-
-Found = TypeVar("Found")
 
 
 class Trial(NamedTuple):
@@ -36,7 +33,8 @@ class Bench:
 
     suite: Suite
     read_options: ReadOptions
-    members: Members
+    crew: Crew
+    can_score: bool  # whether every earlier model can
     to_gold: Mapping[str, str]  # from the new model's labels
     old: Predictions  # both with gold's labels
     new: Predictions
@@ -44,9 +42,6 @@ class Bench:
     def __post_init__(self) -> None:
         self.scorer = TASKS[self.suite.task].scorer(self.suite, self.read_options)
         self.untreated = Flips(self.suite, self.scorer, self.old, self.new)
-        members, self._inputs = self.members, self.suite.inputs
-        lengths = list(map(members.new.model.length, self._inputs))
-        self._plan = plan_batches(lengths, members.batch_tokens)
 
     def judge(self, outputs: Sequence[Any]) -> Flips:
         """For outputs with the new model's labels. They are not kept."""
@@ -59,35 +54,34 @@ class Bench:
         return Flips(self.suite, self.scorer, self.old, Predictions([]), judgements)
 
     def try_risk(self) -> Iterator[Trial]:
-        evidence = self._each_batch("Risk decoding", lambda inputs: risk.gather(self.members, inputs))
-        for weight in WEIGHTS if self.members.old.offers else (1.0,):
-            for penalty in PENALTIES:
-                setting = Risk(weight, penalty)
-                with exact_inference():
-                    flips = self.judge(in_order(self._plan, [each.decode(setting) for each in evidence]))
+        weights = WEIGHTS if self.can_score else (1.0,)
+        settings = [Risk(weight, penalty) for weight in weights for penalty in PENALTIES]
+        [by_input] = self.crew.run("Risk decoding", [partial(_decode_with_each, settings=settings)])
+        flawless = set()  # the weights at which a higher penalty has no flip left to repair
+        for place, setting in enumerate(settings):
+            if setting.weight not in flawless:
+                flips = self.judge([outputs[place] for outputs in by_input])
                 yield Trial(setting, flips)
                 if not any(flips.negative(metric).any() for metric in self.scorer.units):
-                    break
+                    flawless.add(setting.weight)
 
-    def try_bcr(self, proposal: Proposal) -> Trial:
-        return Trial(Bcr(proposal), self.judge(self.rerank(self.pools(proposal))))
+    def try_bcr(self, proposals: Sequence[Proposal]) -> list[Trial]:
+        found = self.crew.run("BCR", [partial(bcr.decode, proposal=proposal) for proposal in proposals])
+        return [Trial(Bcr(proposal), self.judge(outputs)) for proposal, outputs in zip(proposals, found, strict=True)]
 
     def pools(self, proposal: Proposal) -> list[list[Any]]:
-        title = f"BCR with {Bcr(proposal).name}"
-        return in_order(
-            self._plan, self._each_batch(title, lambda inputs: bcr.find_pools(self.members, inputs, proposal))
-        )
+        return self.crew.run(f"Finding {proposal.count} candidates", [partial(bcr.find_pools, proposal=proposal)])[0]
 
     def rerank(self, pools: Sequence[Sequence[Any]]) -> list[Any]:
-        return bcr.rerank(self.members, self._inputs, pools)
+        return self.crew.run("Re-ranking", [bcr.rerank], pools)[0]
 
-    def _each_batch(self, title: str, work: Callable[[list[Any]], Found]) -> list[Found]:
-        found = []
-        with progress(title, len(self._inputs), 0) as advance, exact_inference():
-            for batch in self._plan:
-                found.append(work([self._inputs[index] for index in batch]))
-                advance(len(batch))
-        return found
+
+def _decode_with_each(members: Members, inputs: list[Any], settings: Sequence[Risk]) -> list[tuple[Any, ...]]:
+    """Each input's output under each setting. Most are equal, and those are kept once."""
+    evidence = risk.gather(members, inputs)
+    seen: dict[Any, Any] = {}
+    by_setting = [[seen.setdefault(output, output) for output in evidence.decode(setting)] for setting in settings]
+    return list(zip(*by_setting, strict=True))
 
 
 def right_in_each(counts: Counts) -> Ints:

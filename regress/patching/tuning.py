@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from regress.errors import RegressError
+from regress.errors import ClusterError, RegressError
 from regress.gate.patch_record import Tried
 from regress.patching.goals import Goal
 from regress.patching.request import PatchOptions
@@ -18,14 +18,14 @@ def run_trials(bench: Bench, options: PatchOptions, notices: list[str]) -> list[
     if options.method == "risk":
         return trials
     try:
-        if not all(member.offers for member in bench.members.earlier):
+        if not bench.can_score:
             raise RegressError(
                 "BCR needs the re-ranking model's scores, and it can only predict.\n"
                 "Use `--method risk`, or distil it with `regress train --teacher` and pass the student as `--reranker`."
             )
-        return trials + list(map(bench.try_bcr, options.proposals()))
+        return trials + bench.try_bcr(options.proposals())
     except RegressError as error:
-        if not trials or options.candidates:
+        if not trials or options.candidates or isinstance(error, ClusterError):
             raise
         notices.append(f"BCR was not tried. {str(error).splitlines()[0]}")
         return trials

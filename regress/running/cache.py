@@ -9,8 +9,6 @@ import os
 import re
 import sys
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +19,6 @@ from regress import files
 
 Value = TypeVar("Value")
 
-_LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "onnxruntime", "onnxruntime-gpu", "lemminflect")
 _OUR_FILE = re.compile(r"[0-9a-f]{64}\.[\w-]+")  # only these are ever deleted, wherever REGRESS_CACHE_DIR points
 
 
@@ -34,23 +31,7 @@ def cache_files() -> list[Path]:
 
 
 def make_key(*parts: Any) -> str:
-    """A key for `parts` as run by this very code, with these versions of the libraries."""
-    return hashlib.sha256(msgspec.json.encode([parts, library_versions(), _own_code()], order="sorted")).hexdigest()
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """Read from the installed packages' metadata, which imports none of them."""
-    return {name: found.version for name in _LIBRARIES if (found := next(iter(distributions(name=name)), None))}
-
-
-@cache
-def _own_code() -> list[str]:
-    """Installs from two commits share a version number, so the code that predicts is hashed instead."""
-    package = Path(files.__file__).parent
-    parts = ("models", "running", "decoding", "patching", "tasks")
-    modules = sorted(file for part in parts for file in (package / part).rglob("*.py"))
-    return [files.hash_file(module) for module in modules]
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
 
 class Entry:

@@ -37,6 +37,8 @@ def load(path: str | PathLike[str], *, task: TaskName | None = None, **options: 
         checked = msgspec.convert(plain, ModelOptions)
     except msgspec.ValidationError as error:
         raise RegressError(f"`load` was given a wrong option: {error}.") from None
+    if checked.ray is not None:
+        raise RegressError("`load` runs a model in this process.\nFor a cluster, use `regress predict --ray`.")
     return Model(open_model(locate(path, checked), checked, task), checked)
 
 

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Positive = Annotated[int, Meta(gt=0)]
+CLUSTER_OPTIONS = ("ray", "ray_workers", "ray_wait")
 
 
 class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -20,6 +21,11 @@ class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     batch_tokens: Positive | None = None
     max_length: Positive | None = None  # of an input, in the model's tokens
 
+    # For a cluster. They say where a model runs, and never what it predicts.
+    ray: str | None = None  # its address
+    ray_workers: Annotated[int, Meta(gt=0, le=4096)] | None = None  # by default, as many as fit
+    ray_wait: Annotated[float, Meta(ge=1, le=86_400)] = 60  # seconds, for an answer or for a first worker
+
     # For GECToR. A setting that is not given is the model's own.
     vocabulary: str | None = None  # the folder with a published model's labels.txt or verb-form-vocab.txt
     keep_confidence: Annotated[float, Meta(ge=-1, le=1)] | None = None
@@ -33,3 +39,6 @@ class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     max_new_tokens: Positive | None = None
     generation: dict[str, Any] = {}  # overrides the checkpoint's generation_config.json
     allow_unwritable: bool = False
+
+    def without_cluster(self) -> "ModelOptions":
+        return structs.replace(self, **{name: getattr(ModelOptions(), name) for name in CLUSTER_OPTIONS})

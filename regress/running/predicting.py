@@ -1,6 +1,6 @@
 """One model's answers on one suite: from the cache where it has them, from the model where it does not."""
 
-import gc
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -8,16 +8,15 @@ import msgspec
 from regress import files
 from regress.errors import InputError, RegressError
 from regress.models.factory import declared_fingerprint
-from regress.models.protocols import Answer, Profile, StagedModel
+from regress.models.protocols import Answer, Profile
 from regress.running import writable
-from regress.running.cache import Entry, library_versions, make_key
-from regress.running.devices import expected_device
-from regress.running.loading import open_model
+from regress.running.cache import Entry, make_key
 from regress.running.options import ModelOptions
 from regress.running.plan import in_order
 from regress.running.progress import progress
-from regress.running.runner import plan_for, run_batches
+from regress.running.runner import Groups, prepare_batch, run_prepared
 from regress.running.sources import Location
+from regress.running.workers import Given, Held, Workers, workers_for
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
 from regress.tasks.overlap import input_digest
@@ -25,10 +24,10 @@ from regress.tasks.overlap import input_digest
 
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
     """The outputs carry the model's own labels."""
-    job = _Job(location, options, suite)
-    content_hash, device = location.hash, expected_device(options.device)
-    finished = job.from_cache(device)
-    profile, answers, notes = finished or job.from_model(device)
+    with workers_for([Given(location, options)], suite.task) as workers:
+        job = _Job(location, options, suite, workers)
+        finished = job.from_cache()
+        profile, answers, notes = finished or job.from_model()
 
     answer_to = dict(zip(job.inputs, answers, strict=True))
     answers = [answer_to[example.input] for example in suite.examples]
@@ -48,14 +47,14 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
     source = Source(
         name=location.name,
         kind=profile.kind,
-        hash=content_hash,
+        hash=location.hash,
         device=profile.device,
         precision=profile.precision,
         cached=finished is not None,
         truncated=len(cut),
         tuned_on=familiar,
         notes=profile.notes + notes,
-        versions=library_versions(),
+        versions=job.environment.versions,
     )
     return Predictions([answer.output for answer in answers], confidences if known else None), source, profile
 
@@ -64,87 +63,115 @@ _Finished = tuple[Profile, list[Answer[Any]], list[str]]
 
 
 class _Job:
-    def __init__(self, location: Location, options: ModelOptions, suite: Suite) -> None:
+    def __init__(self, location: Location, options: ModelOptions, suite: Suite, workers: Workers) -> None:
         self.location = location
         self.options = options
         self.suite = suite
-        self.stamps = location.stamps()
+        self.workers = workers
         self.inputs = list(dict.fromkeys(suite.inputs))  # a repeated input runs once
         output_type = TASKS[suite.task].output_type
         self.answers_type: Any = list[Answer[output_type]]  # type: ignore[valid-type]
+        self.environment = workers.environment()
+        self.identity = self._identity()
 
-    def from_cache(self, device: str) -> _Finished | None:
-        entry = self._entry(device)
+    def from_cache(self) -> _Finished | None:
+        entry = self._entry(self.environment.device)
         profile, answers = entry.read("profile", Profile), entry.read("answers", self.answers_type)
         if profile is None or answers is None:
             return None
-        notes = self._check_writable(entry, None) if profile.writes_text else []
+        notes = self._check_writable(entry, may_load=False) if profile.writes_text else []
         return None if notes is None else (profile, answers, notes)
 
-    def from_model(self, device: str) -> _Finished:
-        gc.collect()  # so that the other side's model, which holds cycles, is gone before this one loads
-        model = open_model(self.location, self.options, self.suite.task)
-        entry = self._entry(model.profile.device or device)
-        notes = self._check_writable(entry, model) if model.profile.writes_text else []
+    def from_model(self) -> _Finished:
+        self.workers.spread()
+        profile = self.workers.call(_profile)
+        entry = self._entry(profile.device or self.environment.device)
+        notes = self._check_writable(entry, may_load=True) if profile.writes_text else []
         answers = entry.read("answers", self.answers_type)
         if answers is None:
             try:
-                answers = self._run(model, entry)
+                answers = self._run(profile, entry)
             except RegressError as error:
                 raise RegressError(f"{self.location.name}: {error}") from error.__cause__
             self._require_unchanged(entry)
             entry.write("answers", answers)
-        entry.write("profile", model.profile)
+        entry.write("profile", profile)
         entry.remove("batch-*")
-        return model.profile, answers, notes or []
+        return profile, answers, notes or []
 
     def _require_unchanged(self, entry: Entry) -> None:
-        """Or the hash in the result and in the cache would be of other bytes than those that ran."""
-        if self.location.stamps() != self.stamps:
+        try:
+            self.location.require_unchanged()
+        except InputError:
             entry.remove("*")
-            remedy = "Wait until it is saved, or copy it first."
-            raise InputError(self.location.name, "this model was written to while it was being run.", remedy)
+            raise
+
+    def _identity(self) -> list[Any] | None:
+        """What stands for the model in the cache. None if it could change without this changing."""
+        location, options = self.location, self.options
+        content = location.hash  # before the model runs, whether or not it is cached
+        if not options.cache or location.kind == "object":
+            return None
+        if location.kind == "factory":  # one without files has only a name, which its fingerprint vouches for
+            declared = self.workers.call(_fingerprint)
+            return declared and [location.kind, content or location.name, declared]
+        return None if options.factory else [location.kind, content]  # a patch may run a factory, whose code may change
 
     def _entry(self, device: str) -> Entry:
-        location, options = self.location, self.options
-        if not options.cache or location.kind == "object":
+        if self.identity is None:
             return Entry(None)
-        if options.factory and location.kind == "weights":  # a patch that runs a factory, whose code may change
-            return Entry(None)
-        declared = None
-        if location.kind == "factory":
-            declared = declared_fingerprint(str(options.factory), location.name)
-            if declared is None:
-                return Entry(None)
         # Names are left out, as what they name is hashed. Labels are renamed and gold is checked on every run.
         settings = msgspec.structs.replace(
-            options, device=device, base=None, factory=None, label_map={}, allow_unwritable=False
+            self.options.without_cluster(), device="auto", base=None, factory=None, label_map={}, allow_unwritable=False
         )
-        model = location.hash or location.name  # a name only for a factory, whose fingerprint vouches for it
-        return Entry(make_key(location.kind, model, declared, settings, self.suite.task, self.inputs))
+        environment = msgspec.structs.replace(self.environment, device=device)
+        return Entry(make_key(self.identity, settings, environment, self.suite.task, self.inputs))
 
-    def _check_writable(self, entry: Entry, model: StagedModel | None) -> list[str] | None:
+    def _check_writable(self, entry: Entry, may_load: bool) -> list[str] | None:
         """Notes on the gold outputs that the model cannot write. None if it would take the absent model to tell."""
         texts = writable.gold_texts(self.suite)
         name = "gold-" + files.hash_bytes(msgspec.json.encode(texts))[-16:]
         reasons = entry.read(name, dict[int, str])
         if reasons is None:
-            if model is None:
+            if not may_load:
                 return None
-            reasons = writable.find_unwritable(model, texts)
+            reasons = self.workers.call(_unwritable, texts)
             entry.write(name, reasons)
         return writable.refuse_or_note(self.location.name, self.suite, reasons, self.options.allow_unwritable)
 
-    def _run(self, model: StagedModel, entry: Entry) -> list[Answer[Any]]:
-        plan = plan_for(model, self.inputs, self.options.batch_tokens)
+    def _run(self, profile: Profile, entry: Entry) -> list[Answer[Any]]:
+        plan = self.workers.plan(self.inputs)
         results = [entry.read(f"batch-{number}", self.answers_type) or [] for number in range(len(plan))]
         waiting = [number for number, answers in enumerate(results) if not answers]
         batches = [[self.inputs[index] for index in plan[number]] for number in waiting]
         done = len(self.inputs) - sum(map(len, batches))
-        title = " on ".join(filter(None, [self.location.name, model.profile.device]))
+        title = " on ".join(filter(None, [self.location.name, profile.device]))
         with progress(title, len(self.inputs), done) as advance:
-            for number, answers in zip(waiting, run_batches(model, batches), strict=True):
-                results[number] = answers
-                entry.write(f"batch-{number}", answers)
+            for place, (answers, notes) in self.workers.map(_answer, batches, _prepare):
+                results[waiting[place]], profile.notes = answers, notes
+                entry.write(f"batch-{waiting[place]}", answers)
                 advance(len(answers))
         return in_order(plan, results)
+
+
+def _profile(held: Held, _: None) -> Profile:
+    return held.models[0].profile
+
+
+def _fingerprint(held: Held, _: None) -> list[str] | None:
+    """Asked where the model runs, since it may be of something that is installed there."""
+    location, options = held.given[0]
+    return declared_fingerprint(str(options.factory), location.name)
+
+
+def _unwritable(held: Held, texts: list[tuple[str, ...]]) -> dict[int, str]:
+    return writable.find_unwritable(held.models[0], texts)
+
+
+def _prepare(held: Held, batch: Sequence[Any]) -> Groups:
+    return prepare_batch(held.models[0], batch)
+
+
+def _answer(held: Held, groups: Groups) -> tuple[list[Answer[Any]], list[str]]:
+    """With the model's notes, as some things show only once it runs."""
+    return run_prepared(held.models[0], groups), held.models[0].profile.notes

@@ -1,18 +1,21 @@
 """Drive one model through the batch plan."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from regress.errors import RegressError
 from regress.models.protocols import Answer, StagedModel
 from regress.running.devices import exact_inference
-from regress.running.plan import in_order, plan_batches
+from regress.running.plan import Result, in_order, plan_batches
 
 # As worded by torch on a GPU, by torch on the CPU, and by ONNX Runtime. Only the first has a class of its own.
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate memory")
+
+Groups = list[tuple[Sequence[Any], Any]]  # the inputs that run together, and what the model has prepared of them
 
 
 def plan_for(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None) -> list[list[int]]:
@@ -28,22 +31,31 @@ def answer_all(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | No
 
 def run_batches(model: StagedModel, batches: Sequence[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:
     """The answers to each batch, as it finishes."""
-    if model.one_at_a_time:
-        yield from (run_batch(model, batch) for batch in batches)
-        return
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        upcoming = [thread.submit(model.prepare, batch) for batch in batches[:1]]
-        for number, batch in enumerate(batches):
-            prepared = upcoming.pop().result()
-            if number + 1 < len(batches):
-                upcoming.append(thread.submit(model.prepare, batches[number + 1]))
-            yield _run(model, batch, prepared)
+    return (run_prepared(model, groups) for groups in prepared_ahead(partial(prepare_batch, model), batches))
 
 
 def run_batch(model: StagedModel, batch: Sequence[Any]) -> list[Answer[Any]]:
     """One batch from start to end, in this thread."""
+    return run_prepared(model, prepare_batch(model, batch))
+
+
+def prepared_ahead(prepare: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+    """While the caller works on one, a thread prepares the next."""
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        upcoming = [thread.submit(prepare, item) for item in items[:1]]
+        for number in range(1, len(items) + 1):
+            prepared = upcoming.pop().result()
+            upcoming += [thread.submit(prepare, item) for item in items[number : number + 1]]
+            yield prepared
+
+
+def prepare_batch(model: StagedModel, batch: Sequence[Any]) -> Groups:
     groups = [[item] for item in batch] if model.one_at_a_time else [batch]
-    return [answer for group in groups for answer in _run(model, group, model.prepare(group))]
+    return [(group, model.prepare(group)) for group in groups]
+
+
+def run_prepared(model: StagedModel, groups: Groups) -> list[Answer[Any]]:
+    return [answer for group, prepared in groups for answer in _run(model, group, prepared)]
 
 
 def _run(model: StagedModel, batch: Sequence[Any], prepared: Any) -> list[Answer[Any]]:

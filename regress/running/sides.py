@@ -19,7 +19,7 @@ def predict_all(
     """Each side is a path, a hub name or an object with `predict`. The predictions carry gold's label names."""
     # Whatever can fail quickly does so before the first model runs.
     for _, options in sides:
-        if options.device != "auto":
+        if options.device != "auto" and options.ray is None:
             expected_device(options.device)
     located = [(locate(source, options), options) for source, options in sides]
     read = [_read_if_predictions(location, options, suite, read_options) for location, options in located]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from os.path import relpath
@@ -38,6 +38,10 @@ class Location:
     contents: tuple[Path, ...] = ()  # the files that decide its predictions, apart from its base's
     base: "Location | None" = None
     predictor: Predictor | None = None
+    _found_as: list[tuple[int, int]] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_found_as", self.stamps())
 
     @cached_property
     def hash(self) -> str | None:
@@ -49,6 +53,12 @@ class Location:
         names = [Path(relpath(file, self.path)).as_posix() if self.path.is_dir() else "" for file in self.contents]
         listing = [list(zip(names, map(files.hash_file, self.contents), strict=True)), self.base and self.base.hash]
         return files.hash_bytes(json.dumps(listing).encode())
+
+    def require_unchanged(self) -> None:
+        """Or a hash, a size or a copy would be of other bytes than those that ran."""
+        if self.stamps() != self._found_as:
+            remedy = "Wait until it is saved, or copy it first."
+            raise InputError(self.name, "this model was written to while it was in use.", remedy)
 
     def stamps(self) -> list[tuple[int, int]]:
         """They change when a file is written to."""

@@ -12,7 +12,7 @@ import torch
 
 from regress.cli import run as run_command
 from regress.errors import RegressError
-from regress.running import cache, predicting
+from regress.running import cache, workers
 from tests.models import tiny
 
 TEXTS = tiny.texts(12)
@@ -102,9 +102,9 @@ def test_every_setting_that_can_change_an_output_is_in_the_key(make_suite, run, 
     assert not any(map(is_hit, changes))
     assert all(map(is_hit, changes))
     with monkeypatch.context() as patch:
-        patch.setattr("regress.running.predicting.expected_device", lambda name: "cuda (Some GPU)")
+        patch.setattr("regress.running.environment.expected_device", lambda name: "cuda (Some GPU)")
         assert not is_hit({})
-    monkeypatch.setattr(cache, "library_versions", lambda: {"torch": "1.0"})
+    monkeypatch.setattr("regress.running.environment.library_versions", lambda: {"torch": "1.0"})
     assert not is_hit({})
 
 
@@ -152,13 +152,13 @@ def test_a_damaged_entry_is_recomputed_and_repaired(damage, suite, folder, run):
 
 
 def test_a_model_that_is_written_to_while_it_runs_is_refused_and_not_cached(suite, folder, run, monkeypatch):
-    open_model = predicting.open_model
+    open_model = workers.open_model
 
     def overwrite_first(*arguments):
         tiny.save(tiny.network("classifier", seed=1), folder)
         return open_model(*arguments)
 
-    monkeypatch.setattr(predicting, "open_model", overwrite_first)
+    monkeypatch.setattr(workers, "open_model", overwrite_first)
     with pytest.raises(RegressError, match="written to while"):
         run(suite, folder)
     assert not cache.cache_files()

@@ -15,7 +15,7 @@ import regress
 from regress import files
 from regress.cli import run as run_command
 from regress.errors import RegressError
-from regress.running import predicting
+from regress.running import predicting, workers
 from regress.running.options import ModelOptions
 from regress.running.sources import fingerprint
 from regress.tasks.data import Sentence
@@ -119,7 +119,7 @@ def test_shards_in_a_subfolder_count_in_the_fingerprint(folder):
 
 
 def test_one_model_is_in_memory_at_a_time(suite, folder, run, monkeypatch):
-    open_model, networks = predicting.open_model, []
+    open_model, networks = workers.open_model, []
 
     def watch(*arguments):
         assert not any(network() for network in networks)
@@ -127,7 +127,7 @@ def test_one_model_is_in_memory_at_a_time(suite, folder, run, monkeypatch):
         networks.append(weakref.ref(model.encoder.network))
         return model
 
-    monkeypatch.setattr(predicting, "open_model", watch)
+    monkeypatch.setattr(workers, "open_model", watch)
     run(suite, folder, folder, cache=False)
     assert len(networks) == 2
 
