@@ -25,7 +25,7 @@ from regress.tasks.options import ReadOptions
 class _Known(NamedTuple):
     """What is known of a member here, where it may not be loaded."""
 
-    name: str
+    name: str  # as the user gave it
     profile: Profile
     labels: tuple[str, ...]  # of its output layer
     can_score: bool
@@ -44,7 +44,8 @@ def open_bench(
     with workers_for(everyone, dev.task) as workers:
         workers.spread()
         roster = Roster([{} for _ in everyone], weights)
-        known = workers.call(_describe, roster)
+        described = workers.call(_describe, roster)
+        known = [_Known(given.location.name, *own) for given, own in zip(everyone, described, strict=True)]
         if not known[0].can_score:
             problem = "this model can only predict, and a patch needs the new model's scores."
             raise InputError(new.location.name, problem, "Use its checkpoint, Hugging Face folder or ONNX export.")
@@ -76,11 +77,8 @@ def _require_model(location: Location) -> None:
         raise InputError(location.name, problem, "Load it with a factory: `factory='module:callable'`.")
 
 
-def _describe(held: Held, roster: Roster) -> list[_Known]:
-    return [
-        _Known(location.name, member.model.profile, member.own_labels, bool(member.offers))
-        for (location, _), member in zip(held.given, roster.members(held).everyone, strict=True)
-    ]
+def _describe(held: Held, roster: Roster) -> list[tuple[Profile, tuple[str, ...], bool]]:
+    return [(member.model.profile, member.own_labels, bool(member.offers)) for member in roster.members(held).everyone]
 
 
 def _predict(members: Members, inputs: list[Any], place: int) -> list[Any]:

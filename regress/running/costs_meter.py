@@ -3,6 +3,8 @@
 import gc
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from regress.errors import InputError
 from regress.gate.costs import FIELDS, Measurement, cost_of, timed_footprint
@@ -10,10 +12,10 @@ from regress.gate.result import Cost, Footprint
 from regress.running.costs import DEFAULT_SECONDS, time_models
 from regress.running.costs_memory import peak_memory
 from regress.running.costs_size import count_parameters, size_mb, training_state_mb
-from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sides import is_predictions
 from regress.running.sources import Location, locate
+from regress.running.workers import Given, Held, workers_for
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 
@@ -36,8 +38,7 @@ class CostMeter:
         everything: bool,
     ) -> None:
         self._suite = suite
-        self._sides = [(locate(source, options), options) for source, options in sides]
-        self._stamps = [location.stamps() for location, _ in self._sides]
+        self._sides = [Given(locate(source, options), options) for source, options in sides]
         self._wanted: set[Measurement] = {
             FIELDS[field].measurement for field in (FIELDS if everything else rules.values())
         }
@@ -56,33 +57,38 @@ class CostMeter:
         """The cost of each side after the first, against the first. Sizes take no time, so they always come too."""
         if not self._has_models:
             return [Cost() for _ in self._sides[1:]]
-        task, inputs = self._suite.task, list(dict.fromkeys(self._suite.inputs))
+        inputs = list(dict.fromkeys(self._suite.inputs))
         print(f"Measuring the costs of {len(self._sides)} models.", file=sys.stderr, flush=True)
-        gc.collect()  # the model that predicted last holds cycles, and with them its memory
-        if torch := sys.modules.get("torch"):
-            torch.cuda.empty_cache()  # or another process could not have that memory
-        peaks = {
-            place: peak_memory(location.name, options, task, inputs)
-            for place, (location, options) in enumerate(self._sides)
-            if "memory" in self._wanted and location.kind != "object"
-        }
-        models = [open_model(location, options, task) for location, options in self._sides]
-        footprints = [Footprint() for _ in models]
-        if with_speed or "time" in self._wanted:
-            budgets = [options.batch_tokens for _, options in self._sides]
-            seconds = seconds or (DEFAULT_SECONDS if "time" in self._wanted else RANKING_SECONDS)
-            footprints = list(map(timed_footprint, time_models(models, inputs, budgets, seconds)))
-        for place, (location, _) in enumerate(self._sides):
-            if location.stamps() != self._stamps[place]:
-                problem = "this model was written to during the comparison, so its costs may be another model's."
-                raise InputError(location.name, problem, "Wait until it is saved, or copy it first.")
-            footprint = footprints[place]
-            if size := size_mb(location):
-                footprint.size_mb = size - training_state_mb(location, models[place])
-            footprint.parameters = count_parameters(location, models[place])
-            if place in peaks:
-                footprint.peak_memory_mb, footprint.peak_gpu_memory_mb = peaks[place].process_mb, peaks[place].gpu_mb
+        by_default = DEFAULT_SECONDS if "time" in self._wanted else RANKING_SECONDS if with_speed else None
+        timed_for = by_default and (seconds or by_default)
+        with workers_for(self._sides, self._suite.task) as workers:  # on a cluster, one worker measures them all
+            footprints = workers.call(partial(_footprints, seconds=timed_for, memory="memory" in self._wanted), inputs)
+        for location, _ in self._sides:
+            location.require_unchanged()
         return [cost_of(footprints[0], footprint) for footprint in footprints[1:]]
+
+
+def _footprints(held: Held, inputs: Sequence[Any], seconds: float | None, memory: bool) -> list[Footprint]:
+    gc.collect()  # the model that predicted last holds cycles, and with them its memory
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()  # or another process could not have that memory
+    peaks = {
+        place: peak_memory(location.name, options, held.task, inputs)
+        for place, (location, options) in enumerate(held.given)
+        if memory and location.kind != "object"
+    }
+    footprints = [Footprint() for _ in held.models]
+    if seconds:
+        budgets = [options.batch_tokens for _, options in held.given]
+        footprints = list(map(timed_footprint, time_models(held.models, inputs, budgets, seconds)))
+    for place, (location, _) in enumerate(held.given):
+        footprint = footprints[place]
+        if size := size_mb(location):
+            footprint.size_mb = size - training_state_mb(location, held.models[place])
+        footprint.parameters = count_parameters(location, held.models[place])
+        if place in peaks:
+            footprint.peak_memory_mb, footprint.peak_gpu_memory_mb = peaks[place].process_mb, peaks[place].gpu_mb
+    return footprints
 
 
 def _require_files(location: Location, rule: str, field: str) -> None:

@@ -41,7 +41,7 @@ class Location:
     _found_as: list[tuple[int, int]] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_found_as", self.stamps())
+        object.__setattr__(self, "_found_as", self._stamps())
 
     @cached_property
     def hash(self) -> str | None:
@@ -56,15 +56,15 @@ class Location:
 
     def require_unchanged(self) -> None:
         """Or a hash, a size or a copy would be of other bytes than those that ran."""
-        if self.stamps() != self._found_as:
+        if self._stamps() != self._found_as:
             remedy = "Wait until it is saved, or copy it first."
             raise InputError(self.name, "this model was written to while it was in use.", remedy)
 
-    def stamps(self) -> list[tuple[int, int]]:
+    def _stamps(self) -> list[tuple[int, int]]:
         """They change when a file is written to."""
         with files.reading(self.path):
             own = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.contents)]
-        return own + (self.base.stamps() if self.base else [])
+        return own + (self.base._stamps() if self.base else [])
 
 
 def fingerprint(source: object, options: ModelOptions) -> str | None:

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -36,11 +35,9 @@ class Shipment(NamedTuple):
                     "Install the same on every node, or run from the folder that holds it, so that it is sent."
                 )
         given = []
-        for name, source, options in self.models:
+        for _, source, options in self.models:
             options = structs.replace(options, device=device if options.device == "auto" else options.device)
-            location, options = unpack(source, options, self.files, folder.joinpath)
-            # A factory is handed the name, which has to lead to the files.
-            given.append(Given(location if location.kind == "factory" else replace(location, name=name), options))
+            given.append(Given(*unpack(source, options, self.files, folder.joinpath)))
         return Held(given, self.task)
 
 

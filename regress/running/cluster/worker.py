@@ -30,6 +30,7 @@ class Worker:
         self._folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
         self._in_use = _lock_of(self._folder).acquire()  # until this process ends
         (self._folder / CODE).mkdir()
+        self._names = {f"{self._folder / CODE}/": ""}  # what the user calls each path here
         tempfile.tempdir = str(self._folder)  # a patch unpacks its models there
         # As in a local run, a model loads and computes on one thread, and one batch at a time is prepared beside it.
         self._computing, self._preparing = ThreadPoolExecutor(1), threading.Lock()
@@ -45,7 +46,7 @@ class Worker:
             method, *arguments = pickle.loads(request)
             return pickle.dumps(getattr(self, method)(*arguments))
         except RegressError as error:
-            return pickle.dumps(Raised(str(error).replace(f"{self._folder / CODE}/", "")))
+            return pickle.dumps(Raised(self._with_users_names(str(error))))
         except (Exception, SystemExit):
             return pickle.dumps(Raised(f"A worker on {platform.node()} failed.\n{traceback.format_exc()}"))
 
@@ -54,6 +55,7 @@ class Worker:
         return dict(msgspec.to_builtins(environment_here(device)))
 
     def receive(self, shipment: Shipment, device: str) -> None:
+        self._names |= {str(self._folder / source): name for name, source, _ in shipment.models}
         self._held = shipment.lay_out(self._folder, device)
 
     def load(self) -> None:
@@ -67,6 +69,11 @@ class Worker:
 
     def tidy(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _with_users_names(self, message: str) -> str:
+        for path, name in self._names.items():
+            message = message.replace(path, name)
+        return message
 
 
 def _lock_of(folder: Path) -> FileLock:
