@@ -13,8 +13,8 @@ import torch
 
 from regress.errors import InputError
 from regress.files import check_format, reading
-from regress.models.family import OwnModel
 from regress.models.int8_weights import is_int8, load_quantized, quantized_weights
+from regress.models.own_model import OwnModel
 from regress.models.parsers.ensemble import FAMILIES, Ensemble
 
 FORMAT_KEY = "regress_format"

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from regress.models.candidates import Candidate, Proposal
-from regress.models.family import OwnModel
 from regress.models.offers import offers_of, propose_all, score_all
+from regress.models.parsers.family import Parser
 from regress.models.protocols import Answer, StagedModel
 from regress.running.options import ModelOptions
 from regress.running.plan import plan_batches
@@ -35,7 +35,7 @@ class Member:
     @cached_property
     def own_labels(self) -> tuple[str, ...]:
         """Those of its output layer, in order. Empty for a model that has none, such as one that writes text."""
-        if isinstance(self.offers, OwnModel) and self.task in ("dependency", "semantic"):
+        if isinstance(self.offers, Parser):
             return tuple(self.offers.members()[0].config.labels)
         return self.model.profile.labels
 

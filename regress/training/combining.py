@@ -11,9 +11,9 @@ from regress import __version__
 from regress.errors import InputError, RegressError, first_few
 from regress.files import atomic_writer, hash_file
 from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
-from regress.models.family import Family, OwnModel
 from regress.models.int8_weights import is_int8
 from regress.models.parsers.ensemble import Ensemble, EnsembleConfig
+from regress.models.parsers.family import Family, Parser
 from regress.outputs import check_output
 
 _OWN_ONLY = "Only checkpoints from `regress train` or `regress ensemble` can be combined."
@@ -31,15 +31,9 @@ def combine(paths: Sequence[Path], output: Path, average_weights: bool = False) 
     check_output(output, paths, "model")
     members, seeds = [], set()
     for path in paths:
-        payload: Any = None if path.is_dir() else read_weights(path)
-        if not is_checkpoint(payload):
-            raise InputError(path, "this is not a checkpoint that regress wrote.", _OWN_ONLY)
-        if payload.get("arch") not in ARCHITECTURES or is_int8(payload):
-            raise InputError(
-                path, "only parsers in fp32 can be combined.", "Quantize or patch the ensemble afterwards."
-            )
-        members += [_Member(path, model) for model in from_checkpoint(payload, path, torch.device("cpu")).members()]
-        seeds.add(payload.get("training", {}).get("seed"))
+        parser, seed = _read_parser(path)
+        members += [_Member(path, model) for model in parser.members()]
+        seeds.add(seed)
     for other in members[1:]:
         _check_fit(members[0], other, average_weights)
 
@@ -54,6 +48,18 @@ def combine(paths: Sequence[Path], output: Path, average_weights: bool = False) 
     return len(models), [warning] if average_weights and len(seeds) > 1 else []
 
 
+def _read_parser(path: Path) -> tuple[Parser, int | None]:
+    """With the seed that it was trained from."""
+    payload: Any = None if path.is_dir() else read_weights(path)
+    if not is_checkpoint(payload):
+        raise InputError(path, "this is not a checkpoint that regress wrote.", _OWN_ONLY)
+    can_combine = payload.get("arch") in ARCHITECTURES and not is_int8(payload)
+    model = from_checkpoint(payload, path, torch.device("cpu")) if can_combine else None
+    if not isinstance(model, Parser):
+        raise InputError(path, "only parsers in fp32 can be combined.", "Quantize or patch the ensemble afterwards.")
+    return model, payload.get("training", {}).get("seed")
+
+
 def ensemble_of(models: Sequence[Family]) -> Ensemble:
     configs = tuple(msgspec.to_builtins(model.config) for model in models)
     ensemble = Ensemble(EnsembleConfig(family=models[0].arch, members=configs))
@@ -62,7 +68,7 @@ def ensemble_of(models: Sequence[Family]) -> Ensemble:
     return ensemble.eval()
 
 
-def _mean_of(models: Sequence[Family]) -> OwnModel:
+def _mean_of(models: Sequence[Family]) -> Family:
     states = [model.state_dict() for model in models]
     for name, weights in states[0].items():
         if weights.is_floating_point():

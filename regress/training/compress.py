@@ -10,7 +10,7 @@ from regress import __version__
 from regress.errors import InputError, first_few
 from regress.files import atomic_writer
 from regress.models.checkpoint import write_checkpoint
-from regress.models.family import OwnModel
+from regress.models.own_model import OwnModel
 from regress.models.parsers.ensemble import Ensemble
 from regress.outputs import check_output
 from regress.running.loading import open_model

@@ -14,7 +14,7 @@ from regress import __version__
 from regress.errors import InputError
 from regress.files import atomic_writer, hash_bytes
 from regress.models.checkpoint import write_checkpoint
-from regress.models.family import OwnModel
+from regress.models.own_model import OwnModel
 from regress.outputs import check_output
 from regress.running.devices import choose_device, describe, exact_inference
 from regress.running.plan import in_order, plan_batches

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from regress.errors import InputError, first_few
-from regress.models.huggingface.opening import labeller, padded_encoder, probe_rows
 from regress.models.huggingface.tokenizing import Tokenizer
+from regress.models.labellers.building import labeller, padded_encoder, probe_rows
 from regress.models.protocols import Profile
 from regress.tasks import TASKS
 from regress.tasks.data import Suite

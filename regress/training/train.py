@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError, RegressError
-from regress.models.family import Family
 from regress.models.parsers.ensemble import FAMILIES
+from regress.models.parsers.family import Family
 from regress.outputs import check_output
 from regress.tasks.data import Example, Suite
 from regress.training.distillation import distil

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import torch
 from msgspec.structs import replace
 
-from regress.models.family import Family
 from regress.models.parsers.biaffine import BiaffineParser, BiaffineSizes
 from regress.models.parsers.ensemble import FAMILIES
+from regress.models.parsers.family import Family
 from regress.models.parsers.lstm_encoder import EncoderSizes
 from regress.models.parsers.seq2seq import Seq2SeqSizes
 from regress.models.parsers.stack_pointer import StackPointerSizes

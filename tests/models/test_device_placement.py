@@ -6,12 +6,16 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import regress
+from regress.models.candidates import Proposal
 from regress.models.generators.network_steps import CausalSteps
 from regress.models.generators.t5_steps import T5Steps
-from regress.models.huggingface.opening import probe_rows
+from regress.models.labellers.building import probe_rows
 from regress.models.labellers.packed_bert import PackedBert
 from regress.models.labellers.padded_encoder import PaddedEncoder
-from tests.models import tiny
+from regress.models.parsers.lstm_encoder import Lstm
+from regress.training.gector_loss import Learner, Teacher
+from regress.training.pruning import prune_weights
+from tests.models import correctors, tiny
 
 TEXTS = tiny.texts(12)
 MODELS = [
@@ -78,6 +82,60 @@ def test_decoding_steps_keep_to_the_networks_device(steps_class, family):
         steps.keep(np.array([0, 2]))
         logits = steps.next(tokens[:2])
     assert (logits.shape, transfers.count) == ((2, len(tiny.PIECES)), 2)
+
+
+def test_the_masks_of_t5_start_where_cuda_needs_them_to(monkeypatch):
+    """torch pads a mask whose strides do not suit its fused kernel, but does not look at where the mask starts."""
+    offsets = []
+
+    def attend(queries, keys, values, mask, **settings):
+        offsets.append(mask.storage_offset())
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask, **settings)
+
+    monkeypatch.setattr("regress.models.generators.t5_steps.scaled_dot_product_attention", attend)
+    with torch.no_grad():
+        steps = T5Steps(tiny.writer("t5"), [[4, 5, 6], [7]])
+        steps.next(steps.first().argmax(dim=1))
+    assert set(offsets) == {0}
+
+
+def test_an_lstm_stays_out_of_mixed_precision(monkeypatch):
+    seen = []
+
+    def lstm(inputs, *rest, plain=torch._VF.lstm):
+        seen.append((inputs.dtype, torch.is_autocast_enabled("cuda")))
+        return plain(inputs, *rest)
+
+    monkeypatch.setattr(torch._VF, "lstm", lstm)
+    torch.set_autocast_enabled("cuda", True)  # `torch.autocast` declines to where there is no GPU
+    try:
+        Lstm(4, 3)(torch.ones(2, 5, 4, dtype=torch.bfloat16))
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert seen == [(torch.float32, False)]
+
+
+def test_a_corrector_makes_no_tensor_on_the_default_device(tmp_path):
+    model, inputs = correctors.corrector(tmp_path), [tuple(text.split()) for text in TEXTS]
+
+    def answers():
+        proposals = [Proposal("k-best", 3), Proposal("dropout", 3, p=0.1)]
+        return model.predict_batch(inputs), [model.propose(inputs, proposal) for proposal in proposals]
+
+    expected = answers()
+    with torch.device("meta"):
+        assert answers() == expected
+
+
+def test_a_pruned_corrector_learns_on_its_own_device_and_reads_nothing_back(tmp_path):
+    model, inputs = correctors.corrector(tmp_path), [tuple(text.split()) for text in TEXTS]
+    teacher = Teacher(correctors.corrector(tmp_path), None)
+    teacher.read(inputs)
+    learner = Learner(model, teacher).to("meta")
+    prune_weights(model.encoder, 0.0)
+    with Transfers():
+        learner.loss(inputs, [["$DELETE"] * (len(words) + 1) for words in inputs]).backward()
+    assert model.tag_head.weight.grad.is_meta
 
 
 @pytest.mark.gpu

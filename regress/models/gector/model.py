@@ -3,22 +3,21 @@
 import math
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
 
 from regress.decoding.dropout import sample_with_dropout
-from regress.errors import RegressError
 from regress.models.candidates import FACTORED, Candidate, Method, Proposal, distinct
-from regress.models.family import OwnModel
 from regress.models.gector.candidates import likeliest_corrections, score_corrections
 from regress.models.gector.config import GectorConfig, Thresholds
 from regress.models.gector.correcting import Correction, Option, Read, Reading, correct
 from regress.models.gector.encoder import WordEncoder
 from regress.models.gector.tags import KEEP, TagSet
 from regress.models.numerics import require_finite
+from regress.models.own_model import OwnModel
 from regress.running.options import ModelOptions
 from regress.running.plan import plan_batches
 from regress.tasks.data import Words
@@ -63,9 +62,6 @@ class Gector(OwnModel):
     @property
     def methods(self) -> tuple[Method, ...]:
         return FACTORED
-
-    def members(self) -> NoReturn:
-        raise RegressError("GECToR models cannot be combined.\nOnly parsers can.")
 
     def length(self, item: Words) -> int:
         return sum(len(row.ids) for row in self.encoder.cut(item).rows)

@@ -11,13 +11,14 @@ from typing import Any
 import torch
 
 from regress.decoding.dropout import sample_with_dropout
+from regress.decoding.loop import Path
 from regress.decoding.policies import score_paths, search
 from regress.errors import RegressError
 from regress.models.candidates import STEPWISE, Candidate, Proposal, distinct
-from regress.models.generators.model import Generator
+from regress.models.generators.model import Generator, until_end
 from regress.models.generators.network_steps import CausalSteps, Seq2SeqSteps
 from regress.models.generators.token_steps import TokenSteps
-from regress.models.labellers.padded_encoder import group_rows
+from regress.models.padding import group_rows
 
 Tokens = tuple[int, ...]
 
@@ -50,8 +51,7 @@ class GeneratorCandidates:
 
     def _groups(self, prompts: Sequence[list[int]], may_pad: bool = True) -> list[list[int]]:
         """Padding is used only where the loader has seen that it changes nothing."""
-        lengths = list(map(len, prompts))
-        return group_rows(lengths, len(lengths) * max(lengths), may_pad and self.model.steps is not None)
+        return group_rows(list(map(len, prompts)), may_pad and self.model.steps is not None)
 
     def _write(self, prompts: Sequence[list[int]], proposal: Proposal | None = None) -> list[list[Candidate]]:
         paths = search(_steps(self.model, prompts), proposal)
@@ -59,20 +59,16 @@ class GeneratorCandidates:
         if proposal is None:
             return found
         # A search may reach a text by other tokens than those that `score` tries. Such a text is scored again.
-        doubtful = [
-            list(
-                dict.fromkeys(
-                    text
-                    for (text, _), path in zip(candidates, own, strict=True)
-                    if self._spellings(prompt, text) != [tuple(path.actions)]
-                )
-            )
-            for prompt, candidates, own in zip(prompts, found, paths, strict=True)
-        ]
+        doubtful = list(map(self._spelled_otherwise, prompts, paths))
         for candidates, texts, scores in zip(found, doubtful, self._score(prompts, doubtful), strict=True):
             better = {text: score for text, score in zip(texts, scores, strict=True) if score > -math.inf}
             candidates[:] = [Candidate(text, better.get(text, score)) for text, score in candidates]
         return list(map(distinct, found))
+
+    def _spelled_otherwise(self, prompt: list[int], paths: Sequence[Path]) -> list[str]:
+        """The texts whose path is not their one usual spelling."""
+        written = [(self._text(path.actions), tuple(path.actions)) for path in paths]
+        return list(dict.fromkeys(text for text, tokens in written if self._spellings(prompt, text) != [tokens]))
 
     def _score(self, prompts: Sequence[list[int]], outputs: Sequence[Sequence[str]]) -> list[list[float]]:
         """A text has the score of its likeliest spelling."""
@@ -99,22 +95,19 @@ class GeneratorCandidates:
         tried = [(*encode(start + text), end) for start in starts for end in sorted(model.settings.ends)]
         tried += [encode(start + text + model.stop) for start in starts] if model.stop else []
         tried += [] if model.is_causal else [encode(text, special=True)]
-        paths = dict.fromkeys(self._until_end(tokens[: model._limit(len(prompt))]) for tokens in tried)
+        limit = model.limit_after(len(prompt))
+        paths = dict.fromkeys(tuple(until_end(tokens[:limit], model.ends)) for tokens in tried)
         same = str if model.spacing_counts else str.split
         return [path for path in paths if path and same(self._text(path)) == same(text)]
 
-    def _until_end(self, tokens: Tokens) -> Tokens:
-        end = next((place for place, token in enumerate(tokens) if token in self.model.ends), len(tokens))
-        return tokens[: end + 1]
-
     def _text(self, tokens: Sequence[int]) -> str:
-        text = self.model._decode(list(tokens))
+        text = self.model.text_of(list(tokens))
         return (text.partition(self.model.stop)[0] if self.model.stop else text).strip()
 
 
 def _steps(model: Generator, prompts: Sequence[list[int]]) -> TokenSteps:
     writer = (CausalSteps if model.is_causal else Seq2SeqSteps)(model.network, prompts)
-    limits = [model._limit(len(prompt)) for prompt in prompts]
+    limits = [model.limit_after(len(prompt)) for prompt in prompts]
     try:
         return TokenSteps(writer, limits, model.ends, model.settings.search.get("forced_bos_token_id"))
     except (AttributeError, KeyError, TypeError):

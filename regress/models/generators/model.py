@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -19,8 +19,8 @@ from regress.models.generators.prompts import Prompter
 from regress.models.generators.settings import Settings
 from regress.models.generators.token_steps import GreedySteps, Writer
 from regress.models.huggingface.tokenizing import PROBE, Tokenizer, positions_of
-from regress.models.labellers.padded_encoder import group_rows
 from regress.models.numerics import agree, require_finite
+from regress.models.padding import group_rows
 from regress.models.protocols import Answer, Profile, StagedModel
 from regress.running.options import ModelOptions
 
@@ -75,10 +75,10 @@ class Generator(StagedModel):
         answers: list[Answer[Any]] = []
         for number, row in enumerate(rows):
             tokens, confidence = written[number]
-            text = self._decode(tokens)
+            text = self.text_of(tokens)
             text, stopped, _ = text.partition(self.stop) if self.stop else (text, "", "")
             has_ended = tokens[-1] in self.settings.ends and "forced_eos_token_id" not in self.settings.search
-            was_cut = len(tokens) == self._limit(len(row)) and not (has_ended or stopped)
+            was_cut = len(tokens) == self.limit_after(len(row)) and not (has_ended or stopped)
             answers.append(Answer(text.strip(), confidence, too_long[number] or was_cut))
         return answers
 
@@ -90,20 +90,21 @@ class Generator(StagedModel):
         return [self._why_unwritable(text, ids) for text, ids in zip(texts, encoded, strict=True)]
 
     def _why_unwritable(self, text: str, ids: list[int]) -> str | None:
-        if len(ids) > self._limit(0):
-            return f"it takes {len(ids)} tokens, and `--max-new-tokens` or the model allows {self._limit(0)}"
+        if len(ids) > self.limit_after(0):
+            return f"it takes {len(ids)} tokens, and `--max-new-tokens` or the model allows {self.limit_after(0)}"
         if self.stop and self.stop in text:
             return "it holds the text of `--stop`"
-        wanted, written = (unicodedata.normalize("NFC", one.strip()) for one in (text, self._decode(ids)))
+        wanted, written = (unicodedata.normalize("NFC", one.strip()) for one in (text, self.text_of(ids)))
         for word, other in zip_longest(wanted.split(), written.split(), fillvalue=""):
             if word != other:
                 return f"its vocabulary turns {quote(word)} into {quote(other)}"
         return "its vocabulary loses line breaks or spaces" if self.spacing_counts and wanted != written else None
 
-    def _decode(self, tokens: list[int]) -> str:
+    def text_of(self, tokens: list[int]) -> str:
         return str(self.tokenizer.pieces.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
-    def _limit(self, prompt_length: int) -> int:
+    def limit_after(self, prompt_length: int) -> int:
+        """The most tokens that may be written after such a prompt."""
         return min(self.settings.limit, self.positions - (prompt_length if self.is_causal else 1))
 
     def _tokens_that_stop(self) -> set[int]:
@@ -116,27 +117,28 @@ class Generator(StagedModel):
     def _groups(self, lengths: list[int]) -> list[list[int]]:
         """Rows that are decoded together, longest first."""
         if self.steps:
-            return group_rows(lengths, len(lengths) * max(lengths), may_pad=True)
+            return group_rows(lengths, may_pad=True)
         # Settings such as `min_length` would count a language model's padding, or read an encoder's.
         may_pad = not self.is_causal and not any(name.startswith("encoder_") for name in self.settings.search)
-        return group_rows(lengths, min(GENERATE_ROWS * sum(lengths) // len(lengths), self.batch_tokens), may_pad)
+        return group_rows(lengths, may_pad, min(GENERATE_ROWS * sum(lengths) // len(lengths), self.batch_tokens))
 
     def _write(self, rows: Rows) -> list[Written]:
+        """Greedy decoding takes our own loop. Any other search is left to `generate`."""
         if self.steps:
             penalty = self.settings.search.get("repetition_penalty", 1.0)
-            limits = [self._limit(len(row)) for row in rows]
+            limits = [self.limit_after(len(row)) for row in rows]
             steps = GreedySteps(self.steps(self.network, rows), limits, self.ends, penalty)
             return [Written(path.actions, math.exp(path.score)) for [path] in decode(steps, Policy())]
 
-        extremes: list[Tensor] = []
+        extremes: list[Tensor] = []  # `generate` would write on through scores that are not numbers
 
         def watch(network: object, inputs: object, output: Any) -> None:
             extremes.append(output.logits[:, -1].amax())
 
         with self.network.register_forward_hook(watch):
-            sequences = self._generate(rows, self._limit(len(rows[0]))).sequences
+            sequences = self._generate(rows, self.limit_after(len(rows[0]))).sequences
         require_finite(torch.stack(extremes))
-        return [Written(self._until_end(row), None) for row in sequences[:, self._given(rows) :].tolist()]
+        return [Written(until_end(row, self.settings.ends), None) for row in sequences[:, self._given(rows) :].tolist()]
 
     def _generate(self, rows: Rows, limit: int, **extras: Any) -> Any:
         ids, mask = pad_rows(rows, self.network)
@@ -149,10 +151,6 @@ class Generator(StagedModel):
     def _given(self, rows: Rows) -> int:
         """How many tokens at the start of what `generate` returns were not written by the model."""
         return len(rows[0]) if self.is_causal else 1
-
-    def _until_end(self, tokens: list[int]) -> list[int]:
-        end = next((place for place, token in enumerate(tokens) if token in self.settings.ends), len(tokens))
-        return tokens[: end + 1]
 
     def _fastest_steps(self) -> Callable[[Any, Rows], Writer] | None:
         """The first way to decode greedily that agrees with `generate`, if there is one."""
@@ -177,6 +175,12 @@ class Generator(StagedModel):
             if agree(torch.cat(logits).float(), torch.cat(plain.logits), self.network.dtype):
                 return candidate
         return None
+
+
+def until_end(tokens: Sequence[int], ends: Container[int]) -> list[int]:
+    """Up to the first token that ends an output, and with it."""
+    end = next((place for place, token in enumerate(tokens) if token in ends), len(tokens))
+    return list(tokens[: end + 1])
 
 
 def _tokens_in_cache(network: Any) -> int:

@@ -45,9 +45,8 @@ class T5Steps:
         shape = (len(blocks), 2, len(self.rows), self.heads)
         self.source = states.new_zeros(*shape, lengths[0], self.head_width)  # a mask would not hide a stray NaN
         for block, cache in zip(blocks, self.source, strict=True):
-            for project, part in zip(
-                (block.layer[1].EncDecAttention.k, block.layer[1].EncDecAttention.v), cache, strict=True
-            ):
+            across = block.layer[1].EncDecAttention
+            for project, part in zip((across.k, across.v), cache, strict=True):
                 part[row_of, :, position_of] = project(states).view(-1, self.heads, self.head_width)
         self.source_mask = states.new_full((len(self.rows), 1, 1, lengths[0]), -torch.inf)
         self.source_mask[row_of, 0, 0, position_of] = 0.0
@@ -59,7 +58,7 @@ class T5Steps:
         if self.position == self.written.shape[4]:
             self._grow()
         self.position += 1
-        bias = self.bias[..., -self.position :]
+        bias = self.bias[..., -self.position :].clone()  # CUDA's attention needs it to start at an aligned address
         states = decoder.embed_tokens(tokens)
         for block, written, source in zip(decoder.block, self.written, self.source, strict=True):
             own, across, feed_forward = block.layer
@@ -123,12 +122,8 @@ class T5Steps:
         larger[:, :, :, :, : self.position] = self.written
         self.written = larger
         # The bias depends only on distance, so the end of the last position's row serves every earlier position.
-        self.bias = (
-            self.network.decoder.block[0]
-            .layer[0]
-            .SelfAttention.compute_bias(capacity, capacity)[:, :, -1:]
-            .contiguous()
-        )
+        attention = self.network.decoder.block[0].layer[0].SelfAttention
+        self.bias = attention.compute_bias(capacity, capacity)[:, :, -1:].contiguous()
 
     def _split(self, projected: Tensor) -> Tensor:
         return projected.view(-1, self.heads, 1, self.head_width)

@@ -85,8 +85,8 @@ class GreedySteps(TokenSteps):
         self.seen: Tensor | None = None  # (rows, vocabulary)
         if repetition_penalty != 1 and self.first_logits is not None:
             self.seen = torch.zeros_like(self.first_logits, dtype=torch.bool)
-            for row, tokens in zip(self.seen, writer.given, strict=True):
-                row[list(tokens)] = True
+            rows = np.repeat(np.arange(len(limits)), list(map(len, writer.given)))
+            self.seen[rows, np.concatenate(writer.given)] = True
 
     def take(self, actions: Tensor) -> None:
         super().take(actions)

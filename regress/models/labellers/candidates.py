@@ -17,8 +17,9 @@ from regress.decoding.policies import score_paths, search
 from regress.models.candidates import Candidate, Method, Proposal, distinct
 from regress.models.labellers.model import Classifier, Row, Tagger
 from regress.models.labellers.packed_bert import PackedBert
-from regress.models.labellers.padded_encoder import PaddedEncoder, group_rows
+from regress.models.labellers.padded_encoder import PaddedEncoder, forward_of
 from regress.models.numerics import require_finite
+from regress.models.padding import group_rows
 
 
 class LabellerCandidates:
@@ -28,7 +29,7 @@ class LabellerCandidates:
         self.model = model
         self.labels = model.profile.labels
         self.label_ids = {label: number for number, label in enumerate(self.labels)}
-        self.unseen_tag = "O" if "O" in self.labels else "_"  # for a word that gives no piece
+        self.unseen_tag = model.unseen_tag
 
     @torch.inference_mode()
     def score(self, inputs: Sequence[Any], outputs: Sequence[Sequence[Any]]) -> list[list[float]]:
@@ -110,7 +111,7 @@ class _ThinnedEncoder:
         self.proposal = proposal
         if isinstance(encoder, PackedBert):  # that path leaves the dropout out
             network = encoder.network
-            encoder = PaddedEncoder(lambda fields: _logits(network, fields), network.device, 0)
+            encoder = PaddedEncoder(forward_of(network, hasattr(network.config, "type_vocab_size")), network.device, 0)
         self.encoder: PaddedEncoder = copy(encoder)
         self.encoder.token_budget = 2**31
 
@@ -120,18 +121,10 @@ class _ThinnedEncoder:
     def logits(self, prepared: Sequence[Row]) -> Tensor:
         """Rows of one length run together, with all their samples."""
         count, found = self.proposal.count, dict[int, Tensor]()
-        lengths = [len(row.ids) for row in prepared]
-        for group in group_rows(lengths, len(lengths) * max(lengths), may_pad=False):
+        for group in group_rows([len(row.ids) for row in prepared], may_pad=False):
             copies = [prepared[number] for number in group for _ in range(count)]
             with thinned(self.proposal, len(copies)):
                 logits = self.encoder.logits(self.encoder.prepare(copies))
             parts = logits.split([count * len(prepared[number].picks) for number in group])
             found |= {number: part.unflatten(0, (count, -1)) for number, part in zip(group, parts, strict=True)}
         return torch.cat([found[number] for number in range(len(prepared))], dim=1).flatten(0, 1)
-
-
-def _logits(network: Any, fields: dict[str, Tensor]) -> Tensor:
-    if not hasattr(network.config, "type_vocab_size"):
-        del fields["token_type_ids"]
-    logits: Tensor = network(**fields, return_dict=True).logits
-    return logits

@@ -19,6 +19,11 @@ class Row(NamedTuple):
     picks: list[int]  # the positions whose logits are wanted; a classifier's one set of logits counts as position 0
 
 
+def type_ids_of(encoded: Any) -> list[list[int] | None]:
+    """For each row that a tokenizer gave."""
+    return encoded.get("token_type_ids") or [None] * len(encoded.input_ids)
+
+
 class Encoder(Protocol):
     def prepare(self, rows: Sequence[Row]) -> Any:
         """Arrays on the CPU."""
@@ -34,6 +39,11 @@ class _Labeller(StagedModel):
         self.encoder = encoder
         self.tokenizer = tokenizer
         self.profile = profile
+
+    @property
+    def unseen_tag(self) -> str:
+        """The model never sees a word that gives no piece, such as a zero-width space, so it finds nothing there."""
+        return "O" if "O" in self.profile.labels else "_"
 
     def _best(self, prepared: Any) -> tuple[list[str], list[float]]:
         """Each pick's label and its probability. The logits leave the device in one transfer."""
@@ -60,10 +70,8 @@ class Classifier(_Labeller):
 
     def _rows(self, inputs: Sequence[Any], **truncation: Any) -> list[Row]:
         encoded = self.tokenizer.encode(inputs, **truncation)
-        type_ids = encoded.get("token_type_ids") or [None] * len(inputs)
-        return [
-            Row(ids or self.tokenizer.blank, types, [0]) for ids, types in zip(encoded.input_ids, type_ids, strict=True)
-        ]
+        pairs = zip(encoded.input_ids, type_ids_of(encoded), strict=True)
+        return [Row(ids or self.tokenizer.blank, types, [0]) for ids, types in pairs]
 
 
 class Tagger(_Labeller):
@@ -71,7 +79,7 @@ class Tagger(_Labeller):
 
     def prepare(self, inputs: Sequence[Sequence[str]]) -> tuple[Any, list[list[bool]]]:
         encoded = self.tokenizer.encode([list(words) for words in inputs], is_split_into_words=True)
-        type_ids = encoded.get("token_type_ids") or [None] * len(inputs)
+        type_ids = type_ids_of(encoded)
         rows, has_piece = [], []
         for number, words in enumerate(inputs):
             word_ids = encoded.word_ids(number)
@@ -88,8 +96,7 @@ class Tagger(_Labeller):
     def run(self, prepared: tuple[Any, list[list[bool]]]) -> list[Answer[Any]]:
         arrays, has_piece = prepared
         picked = zip(*self._best(arrays), strict=True) if arrays is not None else iter(())
-        # The model never sees a word that gives no piece, such as a zero-width space, so it finds nothing there.
-        unseen = ("O" if "O" in self.profile.labels else "_", 1.0)
+        unseen = (self.unseen_tag, 1.0)
         answers: list[Answer[Any]] = []
         for words in has_piece:
             tags = [next(picked) if seen else unseen for seen in words]

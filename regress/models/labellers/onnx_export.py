@@ -8,8 +8,8 @@ from torch import Tensor
 from regress.errors import InputError
 from regress.models import int8
 from regress.models.huggingface.networks import DTYPES, loading, read_config
-from regress.models.huggingface.opening import labeller, probe_rows
 from regress.models.huggingface.tokenizing import Tokenizer
+from regress.models.labellers.building import labeller, probe_rows
 from regress.models.labellers.onnx_graph import INSTALL, precision_of
 from regress.models.labellers.padded_encoder import FIELDS, GPU_GROUP_TOKENS, PaddedEncoder
 from regress.models.protocols import Profile, StagedModel

@@ -1,8 +1,7 @@
 """Any encoder, through its own forward pass, on groups of rows of similar length."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from regress.models.labellers.model import Row
 from regress.models.numerics import agree
-from regress.running.plan import plan_batches
+from regress.models.padding import group_rows
 
 Forward = Callable[[dict[str, Tensor]], Tensor]  # the tokenizer's fields to (rows, labels) or (rows, width, labels)
 FIELDS = ("input_ids", "attention_mask", "token_type_ids")
@@ -23,10 +22,16 @@ class Padded(NamedTuple):
     picks: Tensor  # for each pick, in the order of the rows: its row among the groups' rows, and its token
 
 
-def group_rows(lengths: Sequence[int], token_budget: int, may_pad: bool) -> list[list[int]]:
-    """Groups within the budget. Where padding would change the outputs, only rows of one length go together."""
-    groups = plan_batches(lengths, token_budget)
-    return groups if may_pad else [list(same) for group in groups for _, same in groupby(group, lengths.__getitem__)]
+def forward_of(network: Any, takes_types: bool) -> Forward:
+    """That of a transformers network."""
+
+    def forward(fields: dict[str, Tensor]) -> Tensor:
+        if not takes_types:
+            del fields["token_type_ids"]
+        logits: Tensor = network(**fields, return_dict=True).logits
+        return logits
+
+    return forward
 
 
 class PaddedEncoder:
@@ -45,7 +50,7 @@ class PaddedEncoder:
         return plain
 
     def prepare(self, rows: Sequence[Row]) -> Padded:
-        groups = group_rows([len(row.ids) for row in rows], self.token_budget, self.may_pad)
+        groups = group_rows([len(row.ids) for row in rows], self.may_pad, self.token_budget)
         shapes = [(len(group), len(rows[group[0]].ids)) for group in groups]
         fields = np.zeros((len(FIELDS), sum(count * width for count, width in shapes)), np.int64)
         fields[0] = self.pad_id

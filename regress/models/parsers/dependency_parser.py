@@ -19,9 +19,9 @@ from regress.decoding.loop import average
 from regress.decoding.replay import NOT_SCORED, cross_entropy
 from regress.decoding.rows import vectors_at
 from regress.models.candidates import Candidate, Proposal
-from regress.models.family import Family
 from regress.models.numerics import require_finite
 from regress.models.padding import pad
+from regress.models.parsers.family import Family
 from regress.models.parsers.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
 from regress.models.parsers.vocabulary import frequent
 from regress.models.pretrained_encoder import Pretrained
@@ -116,7 +116,7 @@ class DependencyParser(Family):
         return self._reading(*self.encoder(inputs))
 
     def _reading(self, states: Tensor, is_real: Tensor) -> Reading:
-        label_heads = self.label_head(states)
+        label_heads = self.label_head(states)  # first, as the order of the calls decides a seed's dropout
         return Reading(self, states, is_real, self.label_dependent(states), label_heads)
 
     def label_scores(self, reading: Reading, heads: Tensor) -> Tensor:

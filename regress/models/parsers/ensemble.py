@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 from torch import nn
 
-from regress.models.family import Family, OwnModel
 from regress.models.parsers.biaffine import BiaffineParser
+from regress.models.parsers.family import Family, Parser
 from regress.models.parsers.seq2seq import Seq2SeqParser
 from regress.models.parsers.stack_pointer import StackPointerParser
 
@@ -24,7 +24,7 @@ class EnsembleConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     members: tuple[Any, ...]  # their configs
 
 
-class Ensemble(OwnModel):
+class Ensemble(Parser):
     arch = "ensemble"
     config_type = EnsembleConfig
 

@@ -54,6 +54,18 @@ class SharedDropout(nn.Dropout):
         return super().forward(input)  # it changes nothing, but dropout sampling looks for the call
 
 
+class Lstm(nn.LSTM):
+    """One layer that stays in fp32. Mixed precision would give cuDNN fp16, in which small gradients vanish."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__(inputs, hidden, batch_first=True)
+
+    def forward(self, inputs: Tensor) -> Tensor:  # type: ignore[override]
+        """(batch, positions, inputs) to (batch, positions, hidden)."""
+        with torch.autocast("cuda", enabled=False):
+            return super().forward(inputs.float())[0]
+
+
 class BiLstmLayer(nn.Module):
     """Both directions read a sentence before its padding, so the padding cannot reach it.
 
@@ -62,13 +74,12 @@ class BiLstmLayer(nn.Module):
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
-        self.rightward = nn.LSTM(inputs, hidden, batch_first=True)
-        self.leftward = nn.LSTM(inputs, hidden, batch_first=True)
+        self.rightward = Lstm(inputs, hidden)
+        self.leftward = Lstm(inputs, hidden)
 
     def forward(self, states: Tensor, mirror: Tensor) -> Tensor:
         """(batch, positions, inputs) to (batch, positions, 2 * hidden). `mirror` comes from `_mirror`."""
-        rightward, _ = self.rightward(states)
-        leftward, _ = self.leftward(_reorder(states, mirror))
+        rightward, leftward = self.rightward(states), self.leftward(_reorder(states, mirror))
         return torch.cat([rightward, _reorder(leftward, mirror)], dim=-1)
 
 

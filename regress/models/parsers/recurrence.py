@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from regress.decoding.rows import RowState
-from regress.models.parsers.lstm_encoder import SharedDropout
+from regress.models.parsers.lstm_encoder import Lstm, SharedDropout
 
 
 class Carry(RowState):
@@ -19,7 +19,7 @@ class Recurrence(nn.Module):
     def __init__(self, width: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.width = width
-        self.layers = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(layers))
+        self.layers = nn.ModuleList(Lstm(width, width) for _ in range(layers))
         self.dropout = SharedDropout(dropout)
 
     def start(self, states: Tensor) -> Carry:
@@ -31,7 +31,7 @@ class Recurrence(nn.Module):
         for number, layer in enumerate(self.layers):
             inputs = self.dropout(inputs)
             if carry is None:
-                inputs, _ = layer(inputs)
+                inputs = layer(inputs)
             else:  # for one step, the whole layer's kernel spends most of its time rearranging the weights
                 before = carry.hidden[:, number], carry.cells[:, number]
                 hidden, cells = torch.lstm_cell(inputs[:, 0], before, *layer.parameters())

@@ -18,8 +18,8 @@ from regress.decoding.replay import NOT_SCORED, cross_entropy, replay
 from regress.decoding.rows import InputMemory
 from regress.errors import RegressError, quote
 from regress.models.candidates import STEPWISE, Candidate, Proposal
-from regress.models.family import Family
 from regress.models.padding import pad
+from regress.models.parsers.family import Family
 from regress.models.parsers.lstm_encoder import EncoderSizes, Lexicon, LstmEncoder, SharedDropout
 from regress.models.parsers.recurrence import Carry, Recurrence
 from regress.models.parsers.vocabulary import frequent

@@ -1,29 +1,25 @@
-"""What the models trained here have in common.
+"""What the families of parsers have in common.
 
 Each family decodes for a list of members. One model is a list of one, so an ensemble needs no decoder of its own.
 """
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from regress.decoding.dropout import sample_with_dropout
 from regress.models.candidates import Candidate, Method, Proposal, distinct
+from regress.models.own_model import OwnModel
 from regress.models.parsers.lstm_encoder import LstmEncoder
 from regress.models.pretrained_encoder import Pretrained
 
 
-class OwnModel(nn.Module, ABC):
-    """A `BatchModel`, a `Scorer` and a `Proposer`. Each call is one batch."""
-
-    arch: ClassVar[str]
-    config_type: ClassVar[Any]
-    config: Any  # all that a checkpoint needs beside the weights
-    task: Any  # a `TaskName`, typed loosely so that a model still fits `BatchModel`
+class Parser(OwnModel):
+    """One network or an ensemble."""
 
     @abstractmethod
     def members(self) -> Sequence["Family"]: ...
@@ -37,7 +33,6 @@ class OwnModel(nn.Module, ABC):
 
     @torch.inference_mode()
     def predict_batch(self, inputs: Sequence[Any]) -> tuple[list[Any], list[float]]:
-        """The best outputs, and their probabilities."""
         best = [candidates[0] for candidates in self._decode(inputs)]
         return [output for output, _ in best], [math.exp(score) for _, score in best]
 
@@ -56,7 +51,7 @@ class OwnModel(nn.Module, ABC):
         return self.members()[0].decode_with(self.members(), inputs, proposal)
 
 
-class Family(OwnModel):
+class Family(Parser):
     """One network, which can be trained."""
 
     proposes_by: ClassVar[tuple[Method, ...]]
