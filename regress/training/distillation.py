@@ -15,20 +15,23 @@ from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 
 
-def distil(data: Suite, teacher: str, is_well_formed: Callable[[Any, Any], bool], device: str) -> Suite:
-    """`teacher` is anything that `regress compare` takes as a side. Where its output is malformed, gold stays."""
+def distil(data: Suite, teacher: str, as_gold: Callable[[Any, Any], Any], device: str) -> Suite:
+    """`teacher` is anything that `regress compare` takes as a side.
+
+    `as_gold` takes an input and the teacher's output. It gives None if that is malformed, and then gold stays.
+    """
     [(predictions, source)] = predict_all([(teacher, ModelOptions(device=device))], data, ReadOptions())
-    is_valid = list(map(is_well_formed, data.inputs, predictions.outputs))
-    if not any(is_valid):
+    taught = list(map(as_gold, data.inputs, predictions.outputs))
+    if (malformed := taught.count(None)) == len(taught):
         problem = f"every one of the teacher's outputs for {data.path} is empty or malformed."
         raise InputError(teacher, problem, "See what it writes with `regress predict`.")
     examples = [
-        msgspec.structs.replace(example, gold=output) if valid else example
-        for example, output, valid in zip(data.examples, predictions.outputs, is_valid, strict=True)
+        example if gold is None else msgspec.structs.replace(example, gold=gold)
+        for example, gold in zip(data.examples, taught, strict=True)
     ]
     for note in source.notes:
         print(f"{teacher}: {note}", file=sys.stderr)
-    kept = f" The other {is_valid.count(False):,} are malformed, so gold stays there." if not all(is_valid) else ""
-    print(f"Learning from {sum(is_valid):,} outputs of {teacher}.{kept}", file=sys.stderr)
+    kept = f" The other {malformed:,} are malformed, so gold stays there." if malformed else ""
+    print(f"Learning from {len(taught) - malformed:,} outputs of {teacher}.{kept}", file=sys.stderr)
     content = msgspec.json.encode([(example.input, example.gold) for example in examples])
     return replace(data.with_examples(examples), hash=hash_bytes(content))

@@ -17,7 +17,7 @@ from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
 from regress.tasks.data import Example, Words
-from regress.tasks.edits import apply_edits, find_sites
+from regress.tasks.edits import Annotations, apply_edits, edits_between, find_sites
 from regress.training.distillation import distil
 from regress.training.gector_loss import Distillation, Learner, Teacher
 from regress.training.gector_tuning import thresholds_in, tune
@@ -72,9 +72,13 @@ def open_teacher(name: str, job: Job, needs_scores: bool) -> Teacher | None:
     if needs_scores:
         problem = "this is not a GECToR, so it has no scores to weigh."
         raise InputError(name, problem, "Leave out --distance-weight and --keep-weight.")
-    job.data = distil(job.data, name, lambda words, output: bool(output.strip()), job.request.device)
+    job.data = distil(job.data, name, _as_annotations, job.request.device)
     job.record["distilled"] = job.data.hash
     return None
+
+
+def _as_annotations(source: Words, output: str) -> Annotations | None:
+    return (edits_between(source, target),) if (target := tuple(output.split())) else None
 
 
 def _fit(learner: Learner, lessons: list[Lesson], sizes: GectorSizes, job: Job) -> Epoch:
@@ -94,11 +98,9 @@ def _lessons(job: Job, tag_set: TagSet) -> list[Lesson]:
     """One for each annotator's correction. They use the set's transformations, and spell any word."""
     lessons, open_set = [], tag_set.with_any_word()
     for example in job.start():
-        source, gold = example.input, example.gold
-        targets = [tuple(gold.split())] if isinstance(gold, str) else [next(apply_edits(source, own)) for own in gold]
-        for target in targets:
-            if tags := derive_tags(source, target, open_set):
-                lessons.append(Example(example.id, source, tags))
+        for edits in example.gold:
+            if tags := derive_tags(example.input, next(apply_edits(example.input, edits)), open_set):
+                lessons.append(Example(example.id, example.input, tags))
     if all(tag == KEEP for lesson in lessons for tag in lesson.gold):
         raise InputError(job.data.path, "none of the sentences to learn from has a correction.", _GIVE_CORRECTIONS)
     if not any(find_sites(example.input, example.gold) for example in job.dev.examples):

@@ -57,7 +57,7 @@ def train(
         fetched = fetch_encoder(encoder, preset.pretrained_depth)
         job.record["encoder"] = fetched.hash
     if teacher is not None:
-        job.data = distil(job.data, teacher, family.is_valid, device)
+        job.data = distil(job.data, teacher, lambda item, tree: tree if family.is_valid(item, tree) else None, device)
         job.record["distilled"] = job.data.hash
 
     examples = job.start()

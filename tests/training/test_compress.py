@@ -191,7 +191,7 @@ def test_a_parser_is_retrained_only_on_labels_that_it_has(cli, monkeypatch):
     [
         ("big -o new", "Say how to compress it"),
         ("big -o new --sparsity 0.5", "such as 50%"),
-        ("big -o new --sparsity 100%", "below 100%"),
+        ("big -o new --sparsity 100%", "to 99.9%"),
         ("big -o new --drop-layers 2", "would leave none"),
         ("big -o new --int8 --train data.jsonl", "needs both --train and --dev"),
         ("big -o big --int8", "already exists"),
