@@ -13,7 +13,7 @@ def command(action: str) -> int:
     from regress.running.cache import cache_files, cache_folder
 
     found = cache_files()
-    finished = {file.stem for file in found if file.suffix == ".answers"}
+    finished = {file.stem for file in found if file.suffix == ".profile"}
     unfinished = {file.stem for file in found if file.suffix.startswith(".batch-")} - finished
     size = 0
     for file in found:

@@ -45,7 +45,7 @@ from regress.cli.read_options import read_options
 @read_options
 @model_options
 def command(old: str | None, new: str | None, dev: str, output: Path, **flags: Any) -> int:
-    """Build a decoder that keeps NEW's gain and repairs most of what it breaks.
+    """Build a decoder that repairs most of what NEW breaks. It keeps most of NEW's gain.
 
     Exit code 0: the patch was written. 1: no setting met the goal. 2: these models could not be patched.
     """

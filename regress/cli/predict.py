@@ -22,7 +22,7 @@ from regress.cli.read_options import read_options
 @read_options
 @model_options
 def command(model: str, output: Path, side: Any, **flags: Any) -> int:
-    """Run MODEL on a suite, and write its predictions to a file that `regress compare` takes as either side."""
+    """Write MODEL's predictions on a suite to a file. `regress compare` takes that as either side."""
     from regress.config import load_config
     from regress.outputs import check_output
     from regress.reports.escaping import for_terminal

@@ -12,7 +12,7 @@ MOST_EXAMPLES = 20_000  # tuning keeps both models' scores in memory, and gains 
 
 def usable_dev(dev: Suite, suite: Suite | None) -> tuple[Suite, int, list[str]]:
     """The examples to tune on, how many were left out for being in the suite, and notices."""
-    in_suite = set(map(input_digest, suite.inputs)) if suite else set()
+    in_suite = set(map(input_digest, suite.examples.column("input"))) if suite else set()
     examples = [example for example in dev.examples if input_digest(example.input) not in in_suite]
     overlap, notices = len(dev.examples) - len(examples), []
     if suite is None:

@@ -1,6 +1,7 @@
 """The costs of every side of a comparison. Nothing here comes from the cache."""
 
 import gc
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 from regress.errors import InputError
 from regress.gate.costs import FIELDS, Measurement, cost_of, timed_footprint
 from regress.gate.result import Cost, Footprint
-from regress.running.costs import DEFAULT_SECONDS, time_models
+from regress.running.costs import DEFAULT_SECONDS, count_words, time_models
 from regress.running.costs_memory import peak_memory
 from regress.running.costs_size import count_parameters, size_mb, training_state_mb
 from regress.running.options import ModelOptions
@@ -19,6 +20,7 @@ from regress.running.workers import Given, Held, workers_for
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 
+MOST_INPUTS = 50_000
 RANKING_SECONDS = 2.0  # for each model, where no verdict rests on the times
 
 
@@ -57,7 +59,7 @@ class CostMeter:
         """The cost of each side after the first, against the first. Sizes take no time, so they always come too."""
         if not self._has_models:
             return [Cost() for _ in self._sides[1:]]
-        inputs = list(dict.fromkeys(self._suite.inputs))
+        inputs = _sample(self._suite)
         print(f"Measuring the costs of {len(self._sides)} models.", file=sys.stderr, flush=True)
         by_default = DEFAULT_SECONDS if "time" in self._wanted else RANKING_SECONDS if with_speed else None
         timed_for = by_default and (seconds or by_default)
@@ -66,6 +68,12 @@ class CostMeter:
         for location, _ in self._sides:
             location.require_unchanged()
         return [cost_of(footprints[0], footprint) for footprint in footprints[1:]]
+
+
+def _sample(suite: Suite) -> list[Any]:
+    """The distinct inputs. Of a large suite, some from all over it, and the longest, which takes the most memory."""
+    inputs, _ = suite.examples.column("input").distinct()
+    return list(dict.fromkeys([*inputs[:: math.ceil(len(inputs) / MOST_INPUTS)], max(inputs, key=count_words)]))
 
 
 def _footprints(held: Held, inputs: Sequence[Any], seconds: float | None, memory: bool) -> list[Footprint]:

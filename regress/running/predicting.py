@@ -1,9 +1,12 @@
 """One model's answers on one suite: from the cache where it has them, from the model where it does not."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain, compress
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from regress import files
 from regress.errors import InputError, RegressError
@@ -12,7 +15,7 @@ from regress.models.protocols import Answer, Profile
 from regress.running import writable
 from regress.running.cache import Entry, make_key
 from regress.running.options import ModelOptions
-from regress.running.plan import in_order
+from regress.running.plan import Batches
 from regress.running.progress import progress
 from regress.running.runner import Groups, prepare_batch, run_prepared
 from regress.running.sources import Location
@@ -20,6 +23,9 @@ from regress.running.workers import Given, Held, Workers, workers_for
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
 from regress.tasks.overlap import input_digest
+from regress.tasks.packed import Columns, batched
+
+_ANSWERS_IN_FILE = 10_000  # so that a large suite's are never all objects at once
 
 
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
@@ -29,9 +35,8 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
         finished = job.from_cache()
         profile, answers, notes = finished or job.from_model()
 
-    answer_to = dict(zip(job.inputs, answers, strict=True))
-    answers = [answer_to[example.input] for example in suite.examples]
-    cut = [example.id for example, answer in zip(suite.examples, answers, strict=True) if answer.truncated]
+    answers = answers.take(job.places)
+    cut = list(compress(suite.examples.column("id"), answers.column("truncated")))
     if cut:
         limits = "`--max-length` or `--max-new-tokens`" if profile.writes_text else "`--max-length`"
         notes.append(
@@ -39,11 +44,9 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
             f"(the first is {cut[0]})."
         )
     tuned_on = set(profile.tuned_on)
-    familiar = sum(input_digest(item) in tuned_on for item in suite.inputs) if tuned_on else 0
+    familiar = sum(input_digest(item) in tuned_on for item in suite.examples.column("input")) if tuned_on else 0
     if familiar:
         notes.append(f"It was tuned on {familiar:,} of these {len(answers):,} examples.")
-    confidences = [answer.confidence for answer in answers]
-    known = any(confidence is not None for confidence in confidences)
     source = Source(
         name=location.name,
         kind=profile.kind,
@@ -56,10 +59,11 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
         notes=profile.notes + notes,
         versions=job.environment.versions,
     )
-    return Predictions([answer.output for answer in answers], confidences if known else None), source, profile
+    return Predictions.of(answers.column("output"), answers.column("confidence")), source, profile
 
 
-_Finished = tuple[Profile, list[Answer[Any]], list[str]]
+_Answers = Columns[Answer[Any]]
+_Finished = tuple[Profile, _Answers, list[str]]
 
 
 class _Job:
@@ -68,15 +72,14 @@ class _Job:
         self.options = options
         self.suite = suite
         self.workers = workers
-        self.inputs = list(dict.fromkeys(suite.inputs))  # a repeated input runs once
-        output_type = TASKS[suite.task].output_type
-        self.answers_type: Any = list[Answer[output_type]]  # type: ignore[valid-type]
+        self.inputs, self.places = suite.examples.column("input").distinct()  # a repeated input runs once
+        self.answer_type: Any = Answer[TASKS[suite.task].output_type]  # type: ignore[misc]
         self.environment = workers.environment()
         self.identity = self._identity()
 
     def from_cache(self) -> _Finished | None:
         entry = self._entry(self.environment.device)
-        profile, answers = entry.read("profile", Profile), entry.read("answers", self.answers_type)
+        profile, answers = entry.read("profile", Profile), self._stored(entry)
         if profile is None or answers is None:
             return None
         notes = self._check_writable(entry, may_load=False) if profile.writes_text else []
@@ -87,17 +90,29 @@ class _Job:
         profile = self.workers.call(_profile)
         entry = self._entry(profile.device or self.environment.device)
         notes = self._check_writable(entry, may_load=True) if profile.writes_text else []
-        answers = entry.read("answers", self.answers_type)
+        answers = self._stored(entry)
         if answers is None:
             try:
                 answers = self._run(profile, entry)
             except RegressError as error:
                 raise RegressError(f"{self.location.name}: {error}") from error.__cause__
             self._require_unchanged(entry)
-            entry.write("answers", answers)
+            for start in range(0, len(answers), _ANSWERS_IN_FILE):
+                entry.write(f"answers-{start}", answers[start : start + _ANSWERS_IN_FILE])
         entry.write("profile", profile)
         entry.remove("batch-*")
         return profile, answers, notes or []
+
+    def _stored(self, entry: Entry) -> _Answers | None:
+        answers: _Answers = Columns(self.answer_type)
+        for start in range(0, len(self.inputs), _ANSWERS_IN_FILE):
+            if (part := self._read(entry, f"answers-{start}")) is None:
+                return None
+            answers.extend(part)
+        return answers
+
+    def _read(self, entry: Entry, name: str) -> list[Answer[Any]] | None:
+        return entry.read(name, list[self.answer_type])  # type: ignore[name-defined]
 
     def _require_unchanged(self, entry: Entry) -> None:
         try:
@@ -125,7 +140,11 @@ class _Job:
             self.options.without_cluster(), device="auto", base=None, factory=None, label_map={}, allow_unwritable=False
         )
         environment = msgspec.structs.replace(self.environment, device=device)
-        return Entry(make_key(self.identity, settings, environment, self.suite.task, self.inputs))
+        return Entry(make_key(self.identity, settings, environment, self.suite.task, self._input_hashes))
+
+    @cached_property
+    def _input_hashes(self) -> list[str]:
+        return [files.hash_bytes(msgspec.json.encode(part)) for part in batched(self.inputs)]
 
     def _check_writable(self, entry: Entry, may_load: bool) -> list[str] | None:
         """Notes on the gold outputs that the model cannot write. None if it would take the absent model to tell."""
@@ -139,19 +158,27 @@ class _Job:
             entry.write(name, reasons)
         return writable.refuse_or_note(self.location.name, self.suite, reasons, self.options.allow_unwritable)
 
-    def _run(self, profile: Profile, entry: Entry) -> list[Answer[Any]]:
+    def _run(self, profile: Profile, entry: Entry) -> _Answers:
+        """Each batch is stored as it finishes, so a run that was stopped goes on from there."""
         plan = self.workers.plan(self.inputs)
-        results = [entry.read(f"batch-{number}", self.answers_type) or [] for number in range(len(plan))]
-        waiting = [number for number, answers in enumerate(results) if not answers]
-        batches = [[self.inputs[index] for index in plan[number]] for number in waiting]
-        done = len(self.inputs) - sum(map(len, batches))
+        answers: _Answers = Columns(self.answer_type)
+        finished: list[int] = []
+        waiting: list[int] = []
+        for number in range(len(plan)):
+            stored = self._read(entry, f"batch-{number}")
+            answers.extend(stored or ())
+            (finished if stored else waiting).append(number)
+        batches = Batches(self.inputs, [plan[number] for number in waiting])
         title = " on ".join(filter(None, [self.location.name, profile.device]))
-        with progress(title, len(self.inputs), done) as advance:
-            for place, (answers, notes) in self.workers.map(_answer, batches, _prepare):
-                results[waiting[place]], profile.notes = answers, notes
-                entry.write(f"batch-{waiting[place]}", answers)
-                advance(len(answers))
-        return in_order(plan, results)
+        with progress(title, len(self.inputs), len(answers)) as advance:
+            for place, (found, notes) in self.workers.map(_answer, batches, _prepare):
+                entry.write(f"batch-{waiting[place]}", found)
+                finished.append(waiting[place])
+                answers.extend(found)
+                profile.notes = notes
+                advance(len(found))
+        answered = np.fromiter(chain.from_iterable(plan[number] for number in finished), int)
+        return answers.take(answered.argsort().tolist())
 
 
 def _profile(held: Held, _: None) -> Profile:

@@ -1,7 +1,7 @@
 """Drive one model through the batch plan."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any
 from regress.errors import RegressError
 from regress.models.protocols import Answer, StagedModel
 from regress.running.devices import exact_inference
-from regress.running.plan import Result, in_order, plan_batches
+from regress.running.plan import Batches, Result, in_order, plan_batches
 
 # As worded by torch on a GPU, by torch on the CPU, and by ONNX Runtime. Only the first has a class of its own.
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate memory")
@@ -26,10 +26,10 @@ def plan_for(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None
 def answer_all(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None) -> list[Answer[Any]]:
     """In the order of the inputs, without the cache."""
     plan = plan_for(model, inputs, batch_tokens)
-    return in_order(plan, run_batches(model, [[inputs[index] for index in batch] for batch in plan]))
+    return in_order(plan, run_batches(model, Batches(inputs, plan)))
 
 
-def run_batches(model: StagedModel, batches: Sequence[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:
+def run_batches(model: StagedModel, batches: Iterable[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:
     """The answers to each batch, as it finishes."""
     return (run_prepared(model, groups) for groups in prepared_ahead(partial(prepare_batch, model), batches))
 
@@ -39,13 +39,13 @@ def run_batch(model: StagedModel, batch: Sequence[Any]) -> list[Answer[Any]]:
     return run_prepared(model, prepare_batch(model, batch))
 
 
-def prepared_ahead(prepare: Callable[[Any], Result], items: Sequence[Any]) -> Iterator[Result]:
+def prepared_ahead(prepare: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
     """While the caller works on one, a thread prepares the next."""
     with ThreadPoolExecutor(max_workers=1) as thread:
-        upcoming = [thread.submit(prepare, item) for item in items[:1]]
-        for number in range(1, len(items) + 1):
-            prepared = upcoming.pop().result()
-            upcoming += [thread.submit(prepare, item) for item in items[number : number + 1]]
+        jobs = (thread.submit(prepare, item) for item in items)
+        upcoming = next(jobs, None)
+        while upcoming:
+            prepared, upcoming = upcoming.result(), next(jobs, None)
             yield prepared
 
 
@@ -55,7 +55,9 @@ def prepare_batch(model: StagedModel, batch: Sequence[Any]) -> Groups:
 
 
 def run_prepared(model: StagedModel, groups: Groups) -> list[Answer[Any]]:
-    return [answer for group, prepared in groups for answer in _run(model, group, prepared)]
+    answers = [answer for group, prepared in groups for answer in _run(model, group, prepared)]
+    assert len(answers) == sum(len(group) for group, _ in groups)  # or every later answer would be another input's
+    return answers
 
 
 def _run(model: StagedModel, batch: Sequence[Any], prepared: Any) -> list[Answer[Any]]:
