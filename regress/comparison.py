@@ -13,7 +13,7 @@ from regress.errors import InputError, RegressError
 from regress.gate.judge import Gate, Run, named_waivers
 from regress.gate.ranking import RankedRuns, Ranking, rank
 from regress.gate.result import Cost, Result
-from regress.gate.rules import COST, read_checks, read_pack
+from regress.gate.rules import COST, read_checks, read_pack, rules_hash
 from regress.reports.folder import clear_reports, fresh_folder, report_files, write_reports
 from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
@@ -176,6 +176,8 @@ def rank_again(ranked: RankedRuns, checks: str | None, waivers: str | None) -> R
 def judge_again(run: Run, checks: str | None, waivers: str | None) -> Run:
     """The saved run under other rules or waivers. What is not replaced stays as it was."""
     saved = run.result
+    if rules_hash(saved.checks.content) != saved.checks.hash:
+        raise RegressError("The rules in this saved run were edited.\nRun `regress compare` again.")
     rules = (saved.checks, YamlFile(Path(saved.checks.name))) if checks is None else read_checks(checks)
     kept = (saved.waived.file, [outcome.waiver for outcome in saved.waived.waivers]) if saved.waived else None
     gate = Gate(

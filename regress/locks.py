@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from regress.errors import InputError, writing
 
-_QUIET_SECONDS = 2
+_QUIET_SECONDS = 0.5
 
 
 @contextmanager

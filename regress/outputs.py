@@ -1,8 +1,9 @@
 """Find out before the work, not after it, that its result cannot be kept."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 
 from regress.errors import InputError, writing
 from regress.files import refuse_unless_file
@@ -14,10 +15,12 @@ def check_output(output: Path, sources: Iterable[Path], what: str) -> None:
     with writing(output):
         if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
             raise InputError(output, f"the output would overwrite this {what}.", "Give -o another name.")
-        try_writing(output.parent, prefix=f".{output.name}.resume.")  # as long as any name that is made from it
+        try_writing(output.parent)
+        with suppress(FileNotFoundError):  # the longest name that is made from it may be too long
+            (output.parent / f".{output.name}.resume.partial").lstat()
 
 
-def try_writing(folder: Path, prefix: str = ".") -> None:
+def try_writing(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=folder, prefix=prefix, buffering=0) as file:
+    with TemporaryFile(dir=folder, buffering=0) as file:
         file.write(b"\0")  # a full disk still has room for an empty file

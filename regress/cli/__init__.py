@@ -44,6 +44,14 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"regress.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except OSError as error:  # here, since click would answer a broken pipe with exit code 1
+            if error.errno not in (errno.EPIPE, errno.ENOSPC):
+                raise
+            raise RegressError(f"{error.filename or 'The output'} cannot be written ({error.strerror}).") from None
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="regress")
@@ -61,12 +69,8 @@ def run(arguments: list[str] | None = None) -> int:
         click.echo("Interrupted.", err=True)
     except RegressError as error:
         click.echo("\n".join(map(for_terminal, f"Error: {error}".split("\n"))), err=True)
-    except BaseException as error:  # a user's model that calls exit(0) has not passed
-        cause = error.__context__ if isinstance(error, SystemExit) else error  # click exits on a broken pipe
-        if isinstance(cause, OSError) and cause.errno in (errno.EPIPE, errno.ENOSPC):
-            click.echo(f"Error: the output cannot be written ({cause.strerror}).", err=True)
-        else:
-            traceback.print_exc()
+    except BaseException:  # a user's model that calls exit(0) has not passed
+        traceback.print_exc()
     return COULD_NOT_JUDGE
 
 

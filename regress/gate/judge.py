@@ -102,7 +102,7 @@ class Gate:
         outcomes = apply_checks(self.checks, flips, with_waivers, cost, self._resampler_for)
         metrics, scores = self._figures(flips)
         result = Result(
-            task=suite.task,
+            task=suite.task,  # type: ignore[arg-type]
             verdict=verdict_of(outcomes),
             reason=reason_text(outcomes),
             notices=notices(flips, old, new, cost),

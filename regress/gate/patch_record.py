@@ -1,9 +1,13 @@
 """How a patch was tuned and what it costs. Every figure here is from dev data. Rates are fractions."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+# Measurements cannot be worked out again from a saved run, so they are checked as they are read.
+Rate = Annotated[float, Meta(ge=0, le=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
 PatchMethod = Literal["bcr", "risk"]
 
 
@@ -11,9 +15,9 @@ class Point(Struct, kw_only=True):
     """How one decoder did on the tuned metric. `nfr` is against the old model."""
 
     name: str  # for people, such as "dropout, p 0.2"
-    accuracy: float
-    nfr: float
-    nfi: float | None
+    accuracy: Rate
+    nfr: Rate
+    nfi: Rate | None
 
 
 class Tried(Point, kw_only=True):
@@ -34,11 +38,11 @@ class Analysis(Struct, kw_only=True):
 class PatchCost(Struct, kw_only=True):
     """Of the patched decoder, and of the new model alone. Times are in seconds."""
 
-    latency: float  # the median, for a single input
-    new_latency: float
-    slowdown: float  # in batches: the patch's time over the new model's
-    size: int  # bytes on disk
-    new_size: int
+    latency: Amount  # the median, for a single input
+    new_latency: Amount
+    slowdown: Amount  # in batches: the patch's time over the new model's
+    size: Count  # bytes on disk
+    new_size: Count
 
 
 class PatchRecord(Struct, kw_only=True):

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
-from regress.gate.patch_record import PatchRecord
+from regress.gate.patch_record import Amount, Count, PatchRecord
 from regress.tasks.data import Source
 from regress.tasks.options import TaskName
 
@@ -53,9 +53,9 @@ class Metric(Score, kw_only=True, omit_defaults=True):
 class Timing(Struct):
     """One model's turns. Turns with the same place in two models' timings were taken one right after the other."""
 
-    words: list[int]  # in each turn of full batches
-    seconds: list[float]  # that each of those turns took
-    latencies_ms: list[list[float]]  # of each input in each turn of single inputs
+    words: list[Count]  # in each turn of full batches
+    seconds: list[Amount]  # that each of those turns took
+    latencies_ms: list[list[Amount]]  # of each input in each turn of single inputs
 
     @property
     def words_per_second(self) -> float:
@@ -68,29 +68,36 @@ class Timing(Struct):
 class Footprint(Struct, kw_only=True, omit_defaults=True):
     """What one model costs to run. A figure that was not measured is left out."""
 
-    words_per_second: float | None = None
-    latency_p50_ms: float | None = None
-    latency_p95_ms: float | None = None
-    size_mb: float | None = None
-    parameters: int | None = None
-    peak_memory_mb: float | None = None
-    peak_gpu_memory_mb: float | None = None
+    words_per_second: Amount | None = None
+    latency_p50_ms: Amount | None = None
+    latency_p95_ms: Amount | None = None
+    size_mb: Amount | None = None
+    parameters: Count | None = None
+    peak_memory_mb: Amount | None = None
+    peak_gpu_memory_mb: Amount | None = None
     timing: Timing | None = None  # kept so that a later rule can ask for another confidence
 
 
 class Cost(Struct, kw_only=True, omit_defaults=True):
     """Each ratio is new's figure over old's. Empty if nothing asked for costs."""
 
-    speedup: float | None = None
-    latency_p50_ratio: float | None = None
-    latency_p95_ratio: float | None = None
-    size_ratio: float | None = None
-    parameter_ratio: float | None = None
-    memory_ratio: float | None = None
-    gpu_memory_ratio: float | None = None
+    speedup: Amount | None = None
+    latency_p50_ratio: Amount | None = None
+    latency_p95_ratio: Amount | None = None
+    size_ratio: Amount | None = None
+    parameter_ratio: Amount | None = None
+    memory_ratio: Amount | None = None
+    gpu_memory_ratio: Amount | None = None
     intervals: dict[str, Interval] = field(default_factory=dict)
     old: Footprint | None = None
     new: Footprint | None = None
+
+    def __post_init__(self) -> None:
+        timings = [side.timing for side in (self.old, self.new) if side and side.timing]
+        batches = {len(turns) for timing in timings for turns in (timing.words, timing.seconds)}
+        singles = {(len(timing.latencies_ms), len(turn)) for timing in timings for turn in timing.latencies_ms or [[]]}
+        if timings and (len(batches) > 1 or len(singles) > 1 or min(*batches, min(singles)[0]) < 2):
+            raise ValueError("the models' timed turns do not pair up")
 
 
 class Slice(Struct):
@@ -205,7 +212,7 @@ class Patch(Struct, kw_only=True):
 
 class Result(Struct, kw_only=True):
     format: int = FORMAT
-    task: str
+    task: TaskName
     verdict: Status
     reason: str
     notices: list[str]  # shown before all else

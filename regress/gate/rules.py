@@ -67,7 +67,11 @@ def read_pack(name: str) -> tuple[ChecksRecord, YamlFile]:
 def _read(name: str, path: Path) -> tuple[ChecksRecord, YamlFile]:
     file = YamlFile(path)
     content = file.load(Checks)
-    return ChecksRecord(name, hash_bytes(canonical(content)), content), file
+    return ChecksRecord(name, rules_hash(content), content), file
+
+
+def rules_hash(content: Checks) -> str:
+    return hash_bytes(canonical(content))
 
 
 def resolve(content: Checks, file: YamlFile, suite: Suite, scorer: Scorer, slicer: Slicer) -> list[Check]:

@@ -22,6 +22,7 @@ FORMAT = 1
 ARCHITECTURES: dict[str, type[OwnModel]] = {**FAMILIES, Ensemble.arch: Ensemble}
 
 _LFS_POINTER = b"version https://git-lfs"
+_FOLDER_FLAG = 0x10
 _COPY_AGAIN = "Copy or download it again, or train the model again."
 
 
@@ -121,7 +122,7 @@ def _is_intact(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bool:
                 pass
     except zipfile.BadZipFile:
         return False
-    return True
+    return not (entry.file_size and entry.external_attr & _FOLDER_FLAG)  # torch would give whatever was in memory
 
 
 def _explain(error: Exception, path: Path) -> InputError:

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from regress.errors import InputError
 from regress.files import replacing
 from regress.models import int8
-from regress.models.huggingface.networks import loading, quietly
+from regress.models.huggingface.networks import loading, quietly, reason_for
 from regress.models.huggingface.opening import load_any
 from regress.models.huggingface.tokenizing import Tokenizer
 from regress.models.weight_files import find_state, read_payload
@@ -54,9 +54,12 @@ def compress_labeller(
         with quietly():
             if steps.int8:
                 write_int8(network, tokenizer, per_token, folder, location.name)
-            else:
-                network.to(stored_as).save_pretrained(folder)
-            tokenizer.as_saved().save_pretrained(folder)
+            try:
+                if not steps.int8:
+                    network.to(stored_as).save_pretrained(folder)
+                tokenizer.as_saved().save_pretrained(folder)
+            except Exception as error:  # safetensors and tokenizers do not raise OSError
+                raise OSError(reason_for(error)) from error
     if job:
         job.finish()
     return best
