@@ -10,7 +10,7 @@ from regress.running.costs_size import MEGABYTE, size_mb
 from regress.running.workers import Given, Held, workers_for
 from regress.tasks.data import Suite
 
-TIMING_SECONDS, TIMED_INPUTS = 1.0, 200
+TIMING_SECONDS, TIMING_TURNS, TIMED_INPUTS = 0.5, 3, 200  # a rough figure, on which no verdict rests
 
 
 def measure_cost(new: Given, patch: Given, dev: Suite) -> PatchCost:
@@ -28,4 +28,5 @@ def measure_cost(new: Given, patch: Given, dev: Suite) -> PatchCost:
 
 
 def _time(held: Held, inputs: Sequence[Any]) -> list[Timing]:
-    return time_models(held.models, inputs, [options.batch_tokens for _, options in held.given], TIMING_SECONDS)
+    budgets = [options.batch_tokens for _, options in held.given]
+    return time_models(held.models, inputs, budgets, TIMING_SECONDS, TIMING_TURNS)

@@ -6,6 +6,7 @@ They take short turns on the same inputs, so whatever else slows the machine slo
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -27,11 +28,13 @@ def time_models(
     inputs: Sequence[Any],
     batch_tokens: Sequence[int | None] | None = None,
     seconds: float = DEFAULT_SECONDS,
+    min_turns: int | None = None,
 ) -> list[Timing]:
     """Each model's speed in the batches that the gate would give it, and its latency on single inputs.
 
     `batch_tokens` has a budget for each model; None is the model's own. It takes about `seconds` for each model,
-    or longer if `MIN_TURNS` do. Read `words_per_second` and `latency_ms(50)` off the timings.
+    or longer if `min_turns` do (by default, enough for an interval).
+    Read `words_per_second` and `latency_ms(50)` off the timings.
     """
     budgets = batch_tokens or [None] * len(models)
     plans = [
@@ -57,8 +60,9 @@ def time_models(
     allowed = seconds * len(models)
     size = math.ceil(_SHARE_FOR_BATCHES * allowed / MAX_TURNS / batch_seconds)
 
-    fast = _take_turns(lambda place, turn: batches(place, turn, size), len(models), _SHARE_FOR_BATCHES * allowed)
-    alone = _take_turns(singles, len(models), (1 - _SHARE_FOR_BATCHES) * allowed)
+    turns = partial(_turns, min_turns or MIN_TURNS)
+    fast = _take_turns(partial(batches, size=size), len(models), turns(_SHARE_FOR_BATCHES * allowed))
+    alone = _take_turns(singles, len(models), turns((1 - _SHARE_FOR_BATCHES) * allowed))
     return [
         Timing([words for words, _ in turns], [round(taken, 7) for _, taken in turns], latencies)
         for turns, latencies in zip(fast, alone, strict=True)
@@ -71,20 +75,20 @@ def count_words(item: Any) -> int:
     return max(1, sum(len(part.split()) for part in parts))
 
 
-def _take_turns(take: Callable[[int, int], Item], models: int, seconds: float) -> list[list[Item]]:
+def _take_turns(take: Callable[[int, int], Item], models: int, turns: Iterator[int]) -> list[list[Item]]:
     """What each model gave in each turn. They take it in turns to go first, too."""
     taken: list[list[Item]] = [[] for _ in range(models)]
-    for turn in _turns(seconds):
+    for turn in turns:
         for step in range(models):
             place = (turn + step) % models
             taken[place].append(take(place, turn))
     return taken
 
 
-def _turns(seconds: float) -> Iterator[int]:
+def _turns(least: int, seconds: float) -> Iterator[int]:
     deadline = time.perf_counter() + seconds
     for done in count():
-        if done == MAX_TURNS or (done >= MIN_TURNS and time.perf_counter() > deadline):
+        if done == MAX_TURNS or (done >= least and time.perf_counter() > deadline):
             return
         yield done + 2  # the warm-up had the first two
 
