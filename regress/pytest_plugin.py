@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -30,6 +31,7 @@ class Comparison:
         self._flags = {name: pytest_config.getoption(f"regress_{name}") for name in _OPTIONS}
         self._only_collects = pytest_config.getoption("collectonly")
         self._folder = pytest_config.invocation_params.dir  # a test may have moved elsewhere
+        self.summary: list[str] = []
 
     @cached_property
     def _opened(self) -> tuple["Config", "Gate"]:
@@ -50,6 +52,7 @@ class Comparison:
     @cached_property
     def _outcome(self) -> "Run | Exception":
         from regress.comparison import run_gate
+        from regress.reports.escaping import for_terminal
         from regress.reports.folder import fresh_folder, write_reports
 
         try:
@@ -60,6 +63,8 @@ class Comparison:
                 write_reports(run, self._folder / config.out)
         except Exception as error:  # kept, so that a model that fails is not run again for each test
             return error
+        lines = [*run.result.notices, run.result.reason, f"Report: {Path(config.out, 'report.html')}"]
+        self.summary = list(map(for_terminal, lines))
         return run
 
     def run(self) -> "Run":
@@ -116,6 +121,13 @@ class Rules(pytest.Collector):
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
     if session.config.getoption("regress"):
         items.extend(session.genitems(Rules.from_parent(session, name="regress", nodeid="regress")))
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
+    """Rules that pass print nothing, which would hide a notice such as that both models are the same file."""
+    if lines := _comparison(config).summary:
+        terminalreporter.section("regress")
+        terminalreporter.line("\n".join(lines))
 
 
 @pytest.fixture(scope="session")

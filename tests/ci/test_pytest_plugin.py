@@ -41,6 +41,12 @@ def test_the_example(project):
     project.runpytest("--regress", "--regress-new", "old.txt").assert_outcomes(passed=6)
 
 
+def test_a_pass_shows_its_notices(project):
+    lines = project.runpytest("--regress", "--regress-new", "old.txt").stdout
+    lines.fnmatch_lines(["*= regress =*", "Old and new have identical bytes.*", "Report: regress-report/report.html"])
+    project.runpytest().stdout.no_fnmatch_line("*= regress =*")
+
+
 def test_what_cannot_be_judged_never_passes(project):
     project.runpytest("--regress", "--regress-new", "absent.txt").assert_outcomes(failed=4)
     write("checks.yaml", "rules: []")
