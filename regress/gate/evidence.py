@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
@@ -122,7 +123,7 @@ def _renamed_label(
         return None
     labels, coded = units.labels
     never_right = np.bincount(coded[judgement.correct[scorer.labelled_metric]], minlength=len(labels)) == 0
-    in_gold = {part for label in labels for part in scorer.label_parts(label)}
+    in_gold = {part for label in labels for part in scorer.label_parts(label)} | {*scorer.unscored_labels}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()
     for index, label, answer in flips.answers_at(never_right[coded], outputs):
@@ -131,9 +132,10 @@ def _renamed_label(
             is_suspect = other not in mapped and (other not in in_gold or _are_twins(gold, other))
             if is_suspect and other in task.labels_of(outputs[index]):
                 swaps[gold, other] += 1
+    written = cache(lambda: task.labels_in(outputs))
     for (gold, other), count in swaps.most_common(_MAX_SUSPECTS):
         is_often = count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or _are_twins(gold, other)
-        if is_often and other and not any(gold in task.labels_of(output) for output in outputs):
+        if is_often and other and gold not in written():
             return gold, other
     return None
 

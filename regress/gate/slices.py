@@ -104,8 +104,7 @@ class Slicer:
 
     @cached_property
     def _lengths(self) -> Ints:
-        words = map(TASKS[self._suite.task].words, self._suite.examples.column("input"))
-        return np.fromiter(map(len, words), np.int32).clip(min=1)
+        return TASKS[self._suite.task].lengths(self._suite.examples).clip(min=1)
 
     @cached_property
     def _by_length(self) -> Field:

@@ -2,7 +2,6 @@
 
 import hashlib
 from itertools import repeat
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -19,7 +18,7 @@ from regress.gate.slices import Slicer
 from regress.tasks import TASKS
 from regress.tasks.data import Examples, Predictions, Suite
 from regress.tasks.options import ReadOptions
-from regress.tasks.packed import Columns, Packed, batched
+from regress.tasks.packed import Columns, batched
 
 RESULT_FILE, RUN_FILE = "result.json", "run.jsonl"
 CANDIDATES_FOLDER, PATCHED_FOLDER = "candidates", "patched"
@@ -37,6 +36,15 @@ class Row(msgspec.Struct, Generic[ExampleType, Output], gc=False, omit_defaults=
     fixed: tuple[str, ...] = ()
     old_confidence: float | None = None
     new_confidence: float | None = None
+
+
+class _Outputs(msgspec.Struct, Generic[Output]):
+    """The fields of a row that come from the models."""
+
+    old: Output
+    new: Output
+    old_confidence: float | None
+    new_confidence: float | None
 
 
 def write_examples(flips: Flips, path: Path) -> str:
@@ -112,20 +120,25 @@ def _with_examples(result: Result, folder: Path) -> Run:
     if hash_file(rows_path) != result.run_hash:
         raise InputError(rows_path, f"this is not the file that was written with {RESULT_FILE}.", _COMPARE_AGAIN)
     task = TASKS[result.task]
-    decode = msgspec.json.Decoder(Row[task.example_type, task.output_type]).decode  # type: ignore[name-defined]
-    examples: Examples = Columns(task.example_type)
-    kinds = {"old": task.output_type, "new": task.output_type} | dict.fromkeys(
-        ("old_confidence", "new_confidence"), float | None
-    )
-    sides: dict[str, Packed[Any]] = {name: Packed(kind) for name, kind in kinds.items()}
-    with reading(rows_path), rows_path.open("rb") as file:
-        for rows in batched(map(decode, file)):
-            examples.extend(row.example for row in rows)
-            for name, column in sides.items():
-                column.extend(map(attrgetter(name), rows))
+    examples, outputs = _read_rows(rows_path, task.example_type, task.output_type)
     record = result.suite
     suite = Suite(result.task, examples, Path(record.name), record.hash, record.frozen)
-    old, new = (Predictions.of(sides[name], sides[f"{name}_confidence"]) for name in ("old", "new"))
+    old, new = (Predictions.of(outputs.column(side), outputs.column(f"{side}_confidence")) for side in ("old", "new"))
     scorer = task.scorer(suite, ReadOptions(punctuation=record.punctuation))
     patched = [_with_examples(one, folder / PATCHED_FOLDER) for one in result.with_patched[1:]]
     return Run(result, Flips(suite, scorer, old, new), Slicer(suite, scorer), *patched)
+
+
+def _read_rows(path: Path, example_type: Any, output_type: Any) -> tuple[Examples, Columns[Any]]:
+    decode = msgspec.json.Decoder(Row[example_type, output_type]).decode
+    examples: Examples = Columns(example_type)
+    outputs: Columns[Any] = Columns(_Outputs[output_type])
+    with reading(path), path.open("rb") as file:
+        try:
+            for rows in batched(map(decode, file)):
+                examples.extend(row.example for row in rows)
+                outputs.extend(rows)
+        except (msgspec.DecodeError, RecursionError) as error:
+            problem = f"these are not examples of the task that {RESULT_FILE} names ({error})."
+            raise InputError(path, problem, _COMPARE_AGAIN) from None
+    return examples, outputs

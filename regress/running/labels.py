@@ -9,7 +9,7 @@ from typing import Any
 from regress.errors import InputError, first_few
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
-from regress.tasks.packed import Packed, batched
+from regress.tasks.packed import Packed
 
 
 @dataclass
@@ -28,7 +28,7 @@ def reconcile(sides: Sequence[Side], suite: Suite) -> None:
     models = [side for side in sides if side.labels]
     if not models:
         return
-    gold = _names(suite.examples.column("gold"), suite)
+    gold = TASKS[suite.task].labels_in(suite.examples.column("gold"))
     orders = {side.labels for side in models}
     for side in models:
         own_labels = side.labels
@@ -47,17 +47,12 @@ def reconcile(sides: Sequence[Side], suite: Suite) -> None:
             _refuse_if_permuted(side, gold, own_labels, suite)
 
 
-def _names(outputs: Iterable[object], suite: Suite) -> set[str]:
-    labels_of = TASKS[suite.task].labels_of
-    return {label for batch in batched(outputs) for output in set(batch) for label in labels_of(output)}
-
-
 def _as_output(label: str, suite: Suite) -> object:
     return (label,) if suite.task == "tagging" else label
 
 
 def _own_names(side: Side, suite: Suite) -> set[str]:
-    return _names((_as_output(label, suite) for label in side.labels), suite)
+    return TASKS[suite.task].labels_in(_as_output(label, suite) for label in side.labels)
 
 
 def _rename(side: Side, mapping: Mapping[str, str], suite: Suite) -> None:

@@ -14,7 +14,7 @@ from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Columns, batched
 from regress.tasks.pairing import Record, Records
 from regress.tasks.prediction_tables import read_table_records
-from regress.tasks.scoring import Judgement, Scorer
+from regress.tasks.scoring import Ints, Judgement, Scorer
 from regress.tasks.tables import Row, Table
 
 PREDICTION_NAMES = ("prediction", "predictions", "pred", "preds", "predict", "predicted", "y_pred", "model_output")
@@ -66,8 +66,15 @@ class Task(ABC):
         words: Words = item
         return words
 
+    def lengths(self, examples: Examples) -> Ints:
+        """Of the inputs, in words."""
+        return examples.column("input").sizes()
+
     def labels_of(self, output: Any) -> Iterable[str]:
         return ()
+
+    def labels_in(self, outputs: Iterable[Any]) -> set[str]:
+        return {label for batch in batched(outputs) for output in set(batch) for label in self.labels_of(output)}
 
     def rename_labels(self, output: Any, mapping: Mapping[str, str]) -> Any:
         return output

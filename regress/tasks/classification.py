@@ -10,13 +10,13 @@ import numpy as np
 
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
-from regress.tasks.data import Example, Examples, Suite, Words
+from regress.tasks.data import Example, Examples, Suite
 from regress.tasks.metadata import as_text, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, read_output_lines
 from regress.tasks.scoring import INVALID, Codes, Judgement, Labels, Scorer, Tally, Units, macro_f1
 from regress.tasks.tables import Row, Table, is_json_lines, read_table
-from regress.tasks.textual import TextualTask, words_of_texts
+from regress.tasks.textual import RawTextTask
 
 _PAIRS = (
     ("sentence1", "sentence2"),
@@ -29,7 +29,7 @@ _PAIRS = (
 )
 
 
-class Classification(TextualTask):
+class Classification(RawTextTask):
     name = "classification"
     example_type = Example[str | tuple[str, str], str]
     input_names = ("text", "sentence", "input", "utterance", "review", "content", "tweet", "query", "question")
@@ -73,9 +73,6 @@ class Classification(TextualTask):
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return ClassificationScorer(suite)
-
-    def words(self, item: str | tuple[str, str]) -> Words:
-        return words_of_texts(item)
 
     def labels_of(self, output: str) -> Iterable[str]:
         return (output,)

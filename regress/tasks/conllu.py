@@ -1,8 +1,9 @@
 """Read and write CoNLL-U. CoNLL-X, and its eight-column cut, read the same way."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from msgspec import Struct
 from regress.errors import InputError, quote
 from regress.tasks.data import NO_HEAD, Example, Sentence, Tree, Words
 from regress.tasks.grid import Grid
-from regress.tasks.lines import Blocks, Comments, read_blocks, read_lines
+from regress.tasks.limits import MAX_WORDS
+from regress.tasks.lines import Comments, read_lines, read_whole_blocks, split_blocks
 
 ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
 _WIDTH = 10
@@ -21,23 +23,21 @@ _RANGE = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
 
+Token = tuple[int, int, str]  # of several words: the first, the last and the surface form
+
+
 class Block(Struct, array_like=True, gc=False):
     """One sentence of a file."""
 
     line: int  # of its first line
-    text: str
+    comments: str  # the lines above its words
     words: Words
     upos: Words
     tree: Tree
-    multiword_tokens: tuple[tuple[int, int, str], ...] = ()
-    comments_above: str = ""  # that a blank line parts from it
-
-    def comments(self) -> list[str]:
-        top = _COMMENTS.match(self.text)
-        return (self.comments_above + (top[0] if top else "")).rstrip("\n").split("\n")
+    multiword_tokens: tuple[Token, ...] = ()
 
     def id(self) -> str:
-        return Comments().read(self.comments())[0]
+        return Comments().read(self.comments.split("\n"))[0]
 
     def line_of(self, path: Path, word: int) -> int:
         """The line of a word, counted from 0."""
@@ -46,53 +46,89 @@ class Block(Struct, array_like=True, gc=False):
 
 
 def read_conllu(path: Path, with_upos: bool = True) -> Iterator[Block]:
-    comments_above = ""
-    for batch in read_blocks(path):
-        for line, text, plain in zip(batch.lines, batch.texts, _plain_sentences(batch, with_upos), strict=True):
-            if block := plain or _read_by_line(path, line, text):
-                block.comments_above, comments_above = comments_above, ""
-                yield block
-            else:
-                comments_above += f"{text}\n"
+    comments_above = ""  # that a blank line parts from their sentence
+    for first_line, text in read_whole_blocks(path):
+        for block in _read_at_once(path, first_line, Grid(text), with_upos):
+            if not block.words:
+                comments_above += block.comments
+                continue
+            if comments_above:
+                block.comments, comments_above = comments_above + block.comments, ""
+            yield block
 
 
-def _plain_sentences(batch: Blocks, with_upos: bool) -> list[Block | None]:
-    """Read at once the sentences that are only comments and whole, numbered words with heads. The rest are None."""
-    grid, count = Grid("\n".join(batch.texts)), len(batch.texts)
-    rows = np.flatnonzero(grid.first_bytes != ord("#"))
-    owners = np.repeat(np.arange(count), batch.sizes)[rows]
-    sizes = np.bincount(owners, minlength=count)
-    fits = grid.widths[rows] == _WIDTH
-    fits &= grid.numbers(rows, ID) == np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[owners] + 1
-    heads = grid.numbers(rows[fits], HEAD)
-    has_head = (heads >= 0) & (heads <= sizes[owners[fits]])
-    is_plain = (np.bincount(owners[fits][has_head], minlength=count) == sizes) & (sizes > 0)
+def _read_at_once(path: Path, first_line: int, grid: Grid, with_upos: bool) -> Iterator[Block]:
+    """Sentences as the standard has them are read together, as arrays. Any other is read line by line."""
+    is_filled = grid.first_bytes != ord("\n")
+    starts, ends = np.flatnonzero(np.diff(is_filled, prepend=False, append=False)).reshape(-1, 2).T
+    rows = np.flatnonzero(is_filled & (grid.first_bytes != ord("#")))
+    numbers = grid.numbers(rows, ID)
+    is_word = (numbers >= 0) & (grid.widths[rows] == _WIDTH)
+    words, others, numbers = rows[is_word], rows[~is_word], numbers[is_word]
+    bounds = np.searchsorted(words, np.append(starts, len(is_filled)))
+    sizes = np.diff(bounds)
+    owners, heads = np.repeat(np.arange(len(starts)), sizes), grid.numbers(words, HEAD)
+    is_plain = (sizes > 0) & (ends - starts <= MAX_WORDS)
+    is_plain[
+        owners[(numbers != np.arange(len(words)) - bounds[owners] + 1) | (heads < 0) | (heads > sizes[owners])]
+    ] = False
 
-    rows, bounds = rows[fits], [0, *np.cumsum(np.bincount(owners[fits], minlength=count)).tolist()]
-    places = list(map(slice, bounds, bounds[1:]))
+    places = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
 
     def by_sentence(cells: Iterable[Any]) -> Iterator[Any]:
         return map(tuple(cells).__getitem__, places)
 
-    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(grid.texts(rows, DEPREL)))
-    upos = by_sentence(grid.texts(rows, UPOS) if with_upos else ())
-    blocks = map(Block, batch.lines, batch.texts, by_sentence(grid.texts(rows, FORM)), upos, trees)
-    return [block if plain else None for block, plain in zip(blocks, is_plain.tolist(), strict=True)]
+    comments = grid.lines(starts, np.append(rows, len(is_filled))[np.searchsorted(rows, starts)])
+    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(grid.texts(words, DEPREL)))
+    forms, upos = by_sentence(grid.texts(words, FORM)), by_sentence(grid.texts(words, UPOS) if with_upos else ())
+    blocks = list(map(Block, (first_line + starts).tolist(), comments, forms, upos, trees))
+
+    other_owners = np.searchsorted(starts, others, side="right") - 1
+    words_above = np.searchsorted(words, others) - bounds[other_owners]
+    for owner, above, row in zip(
+        other_owners.tolist(), words_above.tolist(), grid.lines(others, others + 1), strict=True
+    ):
+        block, cells = blocks[owner], _cells(row[:-1])
+        if (token := _token(cells)) and _is_next(token, above, block.multiword_tokens) and token[1] <= len(block.words):
+            block.multiword_tokens += (token,)
+        elif not _EMPTY_NODE.fullmatch(cells[ID]):
+            is_plain[owner] = False
+
+    done = 0
+    irregular = np.flatnonzero(~is_plain)
+    for place, text in zip(irregular.tolist(), grid.lines(starts[irregular], ends[irregular]), strict=True):
+        lines, _, texts = split_blocks(path, blocks[place].line, f"{text}\n")
+        yield from chain(blocks[done:place], map(partial(_read_by_line, path), lines, texts))
+        done = place + 1
+    yield from blocks[done:]
 
 
-def _read_by_line(path: Path, line: int, text: str) -> Block | None:
-    """Any sentence, or what is wrong with it. None if there are only comments. Empty nodes are not words."""
+def _cells(row: str) -> list[str]:
+    cells = row.split("\t")
+    return [cell.strip(" ") for cell in cells] if " " in row else cells
+
+
+def _token(cells: list[str]) -> Token | None:
+    span = _RANGE.fullmatch(cells[ID])
+    return (int(span[1]), int(span[2]), cells[FORM]) if span and len(cells) > FORM else None
+
+
+def _is_next(token: Token, words_above: int, earlier: Sequence[Token]) -> bool:
+    return token[0] == words_above + 1 <= token[1] and not (earlier and token[0] <= earlier[-1][1])
+
+
+def _read_by_line(path: Path, line: int, text: str) -> Block:
+    """Any sentence, or what is wrong with it. It has no words if there are only comments. Empty nodes are not words."""
     words: list[list[str]] = []
-    tokens: list[tuple[int, int, str]] = []
+    tokens: list[Token] = []
     for number, row in enumerate(text.split("\n"), line):
-        cells, expected = [cell.strip(" ") for cell in row.split("\t")], str(len(words) + 1)
+        cells, expected = _cells(row), str(len(words) + 1)
         if _COMMENTS.match(row) or _EMPTY_NODE.fullmatch(cells[ID]):
             continue
-        if (span := _RANGE.fullmatch(cells[ID])) and len(cells) > FORM:
-            first, last = int(span[1]), int(span[2])
-            if not (first == len(words) + 1 <= last) or (tokens and first <= tokens[-1][1]):
-                raise InputError(path, f"the range {span[0]} does not cover the next words.", "Correct it.", number)
-            tokens.append((first, last, cells[FORM]))
+        if token := _token(cells):
+            if not _is_next(token, len(words), tokens):
+                raise InputError(path, f"the range {cells[ID]} does not cover the next words.", "Correct it.", number)
+            tokens.append(token)
             continue
         while len(cells) > _WIDTH and not cells[-1]:
             cells.pop()
@@ -107,11 +143,12 @@ def _read_by_line(path: Path, line: int, text: str) -> Block | None:
     if tokens and len(words) < tokens[-1][1]:
         raise InputError(path, "the sentence ends before its words do.", "A line was lost.", number)
     if not words:
-        return None
+        return Block(line, f"{text}\n", (), (), Tree((), ()))
     columns = list(zip(*words, strict=True))
     heads = {str(head): head for head in range(len(words) + 1)}
     tree = Tree(tuple(heads.get(head, NO_HEAD) for head in columns[HEAD]), columns[DEPREL])
-    return Block(line, text, columns[FORM], columns[UPOS], tree, tuple(tokens))
+    comments = top[0] if (top := _COMMENTS.match(text)) else ""
+    return Block(line, comments, columns[FORM], columns[UPOS], tree, tuple(tokens))
 
 
 def format_sentence(example: Example[Sentence, Any], tree: Tree) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, compress, islice, starmap
+from itertools import chain, compress, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class Dependency(Task):
             _check_trees(path, blocks)
             for block in blocks:
                 upos = () if block.upos.count("_") == len(block.upos) else block.upos
-                sentence_id, meta = comments.read(block.comments())
+                sentence_id, meta = comments.read(block.comments.split("\n")[:-1])
                 yield Example(
                     sentence_id, Sentence(block.words, upos, block.multiword_tokens), block.tree, meta, block.line
                 )
@@ -63,8 +63,7 @@ class Dependency(Task):
             records = pair(path, records, examples, self.words, check_text=False)
         else:
             return self.records(align(path, _in_suite_order(path, examples), examples))
-        sizes = ((len(tree.heads) for tree in trees) for trees in (records.column("output"), examples.column("gold")))
-        check_lengths(path, records, examples, *sizes)
+        check_lengths(path, records, examples, _sizes(records.column("output")), self.lengths(examples))
         return records
 
     def output_reader(self, table: Table, column: str) -> Callable[[Row], Tree]:
@@ -87,6 +86,9 @@ class Dependency(Task):
 
     def words(self, item: Sentence) -> Words:
         return item.words
+
+    def lengths(self, examples: Examples) -> Ints:
+        return _sizes(examples.column("gold"))
 
     def labels_of(self, output: Tree) -> Iterable[str]:
         return map(relation, output.labels)
@@ -111,6 +113,10 @@ def _check_trees(path: Path, blocks: list[Block]) -> None:
         )
 
 
+def _sizes(trees: Packed[Tree]) -> Ints:
+    return np.fromiter(map(len, trees.field("heads")), np.int64)
+
+
 def _heads(cell: object) -> tuple[int, ...]:
     if isinstance(cell, list) and {*map(type, cell)} == {int} and min(cell) >= 0 and max(cell) <= MAX_WORDS:
         return tuple(cell)  # nearly always, so it must be quick
@@ -120,14 +126,14 @@ def _heads(cell: object) -> tuple[int, ...]:
 def _in_suite_order(path: Path, examples: Examples) -> Iterator[Block]:
     """The file's sentences, put in order if they carry exactly the suite's ids. Parsers also number their own."""
     blocks, ids = read_conllu(path, with_upos=False), examples.column("id")
-    for place, (sentence, block) in enumerate(zip(examples.column("input"), blocks, strict=False)):
-        if block.words == sentence.words or block.id() == ids[place]:
-            yield block
-        elif block.id() in islice(ids, place, None):
-            yield from _by_id(chain([block], blocks), ids[place:])
-        else:
-            yield block
-            break
+    first = next(blocks, None)
+    blocks = chain([first], blocks) if first else blocks
+    if first and first.id() in ids:
+        for place, (words, block) in enumerate(zip(examples.column("input").field("words"), blocks, strict=False)):
+            if block.words == words or block.id() == ids[place]:
+                yield block
+            else:
+                yield from _by_id(chain([block], blocks), ids[place:])
     yield from blocks
 
 
@@ -137,7 +143,7 @@ def _by_id(blocks: Iterable[Block], wanted: list[str]) -> Iterable[Block]:
     place_of: dict[str, int] = {}
     for place, block in enumerate(blocks):
         place_of[block.id()] = place
-        kept.append(replace(block, text="", comments_above=""))
+        kept.append(replace(block, comments=""))
     if len(kept) == len(wanted) and all(map(place_of.__contains__, wanted)):
         return map(kept.__getitem__, [place_of[name] for name in wanted])
     return kept
@@ -157,9 +163,10 @@ class DependencyScorer(Scorer):
     def __init__(self, suite: Suite, with_punctuation: bool) -> None:
         self._relation_codes: Codes[str] = Codes()
         self._batches = []
-        for sentences, trees in zip(*(batched(suite.examples.column(name)) for name in ("input", "gold")), strict=True):
+        all_tags, all_trees = suite.examples.column("input").field("upos"), suite.examples.column("gold")
+        for tags, trees in zip(batched(all_tags), batched(all_trees), strict=True):
             forest = Forest(trees)
-            scored = np.ones(len(forest.heads), np.bool_) if with_punctuation else ~_punctuation(sentences, trees)
+            scored = np.ones(len(forest.heads), np.bool_) if with_punctuation else ~_punctuation(tags, trees)
             self._batches.append(_GoldBatch(forest, self._relations(trees), scored))
         self.scored = np.concatenate([batch.scored for batch in self._batches])
         self._sizes = np.concatenate([batch.forest.sizes for batch in self._batches])
@@ -171,6 +178,7 @@ class DependencyScorer(Scorer):
         codes = np.zeros(len(names), np.min_scalar_type(len(used)))
         codes[used] = np.arange(len(used))
         labels = Labels([names[code] for code in used], codes[gold_relations]) if len(used) else None
+        self.unscored_labels = set(names).difference(labels.names if labels else ())
         arcs = Units("part", "arcs", self.words.per_example(self.scored), labels)
         whole = Units.whole("trees", len(suite.examples))
         self.units = {"uas": arcs, "las": arcs, "ucm": whole, "lcm": whole}
@@ -223,11 +231,11 @@ class DependencyScorer(Scorer):
         ]
 
 
-def _punctuation(sentences: list[Sentence], trees: list[Tree]) -> Bools:
+def _punctuation(tags: list[Words], trees: list[Tree]) -> Bools:
     """For each word, by gold's tag or, where there are no tags, by its relation."""
     flags = (
-        map(PUNCTUATION_TAGS.__contains__, sentence.upos) if sentence.upos else map("punct".__eq__, tree.labels)
-        for sentence, tree in zip(sentences, trees, strict=True)
+        map(PUNCTUATION_TAGS.__contains__, upos) if upos else map("punct".__eq__, tree.labels)
+        for upos, tree in zip(tags, trees, strict=True)
     )
     return np.fromiter(chain.from_iterable(flags), np.bool_)
 

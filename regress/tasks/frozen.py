@@ -71,7 +71,7 @@ def _read_examples(path: Path, example_type: Any) -> Iterator[Example[Any, Any]]
         if line.strip():
             try:
                 example = decode(line)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, RecursionError) as error:
                 raise InputError(path, f"the suite was edited or cut short ({error}).", _RESTORE, number) from None
             example.line = number
             yield example

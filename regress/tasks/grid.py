@@ -10,34 +10,41 @@ _MAX_DIGITS = 5
 
 class Grid:
     def __init__(self, text: str) -> None:
-        self._bytes = np.frombuffer(f"{text}\n".encode(), np.uint8)
-        self._cell_ends = np.flatnonzero(self._bytes - _TAB < 2)  # a tab or a line feed; what is less wraps round
-        self._cell_starts = np.concatenate([[0], self._cell_ends[:-1] + 1])
-        last_cells = np.flatnonzero(self._bytes[self._cell_ends] == _LINE_FEED)
-        self.widths: Ints = np.diff(last_cells, prepend=-1)
-        self._first_cells = last_cells - self.widths + 1
-        self.first_bytes = self._bytes[self._cell_starts[self._first_cells]]
+        """`text` ends with a line feed."""
+        self._encoded = b"\n" + text.encode()  # so that the first cell follows a separator, as the others do
+        self._bytes = np.frombuffer(self._encoded, np.uint8)
+        self._separators = np.flatnonzero(self._bytes - _TAB < 2)  # a tab or a line feed; what is less wraps round
+        self._first_cells = np.flatnonzero(self._bytes[self._separators] == _LINE_FEED)
+        self._row_starts = self._separators[self._first_cells] + 1
+        self.widths: Ints = np.diff(self._first_cells)
+        self.first_bytes = self._bytes[self._row_starts[:-1]]
+
+    def lines(self, starts: Ints, ends: Ints) -> list[str]:
+        """For each start, the text from that row to before its end."""
+        places = map(slice, self._row_starts[starts].tolist(), self._row_starts[ends].tolist())
+        return list(map(bytes.decode, map(self._encoded.__getitem__, places)))
 
     def _bounds(self, rows: Ints, column: int) -> tuple[Ints, Ints]:
         cells = self._first_cells[rows] + column
-        return self._cell_starts[cells], self._cell_ends[cells] - self._cell_starts[cells]
+        starts = self._separators[cells] + 1
+        return starts, self._separators[cells + 1] - starts
 
     def texts(self, rows: Ints, column: int) -> list[str]:
-        """Those rows' cells in a column, without the spaces around them."""
+        """Those rows' cells in a column, without the spaces around them. It is not their last column."""
         starts, lengths = self._bounds(rows, column)
-        ends = np.cumsum(lengths + 1)
-        joined = self._bytes[np.repeat(starts + lengths + 1 - ends, lengths + 1) + np.arange(ends[-1:].sum())]
-        joined[ends - 1] = _LINE_FEED
-        text = joined.tobytes().decode()
-        cells = text.split("\n")[:-1]
+        lengths += 1  # for the tab
+        ends = np.cumsum(lengths)
+        text = self._bytes[np.repeat(starts + lengths - ends, lengths) + np.arange(ends[-1:].sum())].tobytes().decode()
+        cells = text.split("\t")[:-1]
         return [cell.strip(" ") for cell in cells] if " " in text else cells
 
     def numbers(self, rows: Ints, column: int) -> Ints:
         """Those rows' cells in a column as whole numbers, and -1 for any that is not one."""
         starts, lengths = self._bounds(rows, column)
-        values, valid = np.zeros(len(rows), np.int64), (lengths > 0) & (lengths <= _MAX_DIGITS)
-        for place in range(min(lengths.max(initial=0), _MAX_DIGITS)):
-            digits, inside = self._bytes.take(starts + place, mode="clip") - _ZERO, place < lengths
-            valid &= ~inside | (digits < 10)
-            values = np.where(inside, 10 * values + digits, values)
-        return np.where(valid, values, -1)
+        values = (self._bytes[starts] - _ZERO).astype(np.int64)
+        values[(values > 9) | (lengths > _MAX_DIGITS)] = -1
+        for place in range(1, min(lengths.max(initial=0), _MAX_DIGITS)):
+            longer = np.flatnonzero((lengths > place) & (values >= 0))
+            digits = self._bytes[starts[longer] + place] - _ZERO
+            values[longer] = np.where(digits > 9, -1, 10 * values[longer] + digits)
+        return values

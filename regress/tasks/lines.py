@@ -13,10 +13,11 @@ from regress.tasks.data import Metadata
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
 from regress.tasks.metadata import add_field, field_name
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 17
 _TAG_COMMENT = re.compile(r"#\s*(tags?(?=:)|must[-_ ]?pass)\s*(?::\s*(.*))?$", re.IGNORECASE)  # a mark must not be lost
 _BLANK_TOP = re.compile(r"(\s*\n)?")
 _GAP = re.compile(r"(\n\s*\n)")
+_TO_LAST_GAP = re.compile(r".*\n[^\S\n]*\n", re.DOTALL)
 
 
 def _read_chunks(path: Path, limit: int | None) -> Iterator[str]:
@@ -54,20 +55,34 @@ class Blocks(NamedTuple):
     texts: list[str]
 
 
-def read_blocks(path: Path) -> Iterator[Blocks]:
+def read_whole_blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """The file in large pieces that end with a blank line, each with the number of its first line."""
     number, unfinished = 1, ""
     for chunk in chain(_read_chunks(path, MAX_LINE_LENGTH), ["\n"]):
         text = unfinished + chunk
-        blank_top = _BLANK_TOP.match(text)
-        assert blank_top is not None
-        *pieces, unfinished = _GAP.split(text[blank_top.end() :])  # a block, the gap after it, a block, ...
-        breaks = list(map(str.count, pieces, repeat("\n")))
-        starts = list(accumulate(breaks, initial=number + blank_top[0].count("\n")))
-        number, sizes = starts[-1], [count + 1 for count in breaks[::2]]
-        longest, line = max(zip([*sizes, unfinished.count("\n")], starts[::2], strict=True))
-        check_length(path, line, longest)
-        if pieces:
-            yield Blocks(starts[:-1:2], sizes, pieces[::2])
+        end = gap.end() if (gap := _TO_LAST_GAP.match(text)) else 0
+        if end:
+            yield number, text[:end]
+        number, unfinished = number + text.count("\n", 0, end), text[end:]
+        check_length(path, number, unfinished.lstrip().count("\n"))
+
+
+def split_blocks(path: Path, first_line: int, text: str) -> Blocks:
+    """`text` ends with a blank line."""
+    blank_top = _BLANK_TOP.match(text)
+    assert blank_top is not None
+    pieces = _GAP.split(text[blank_top.end() :])[:-1]  # a block, the gap after it, a block, ...
+    breaks = list(map(str.count, pieces, repeat("\n")))
+    lines = list(accumulate(breaks, initial=first_line + blank_top[0].count("\n")))[:-1:2]
+    sizes = [count + 1 for count in breaks[::2]]
+    longest, line = max(zip(sizes, lines, strict=True), default=(0, 0))
+    check_length(path, line, longest)
+    return Blocks(lines, sizes, pieces[::2])
+
+
+def read_blocks(path: Path) -> Iterator[Blocks]:
+    batches = (split_blocks(path, line, text) for line, text in read_whole_blocks(path))
+    return (batch for batch in batches if batch.texts)
 
 
 def check_length(path: Path, line: int, words: int, limit: int = MAX_WORDS) -> None:

@@ -5,10 +5,11 @@ merge into one edit across a few unchanged words. The paper adds an edge for eve
 the lattice. Here the open edit is part of the search state instead, which is linear.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
 from regress.tasks.data import Words
 from regress.tasks.edits import Annotations, Edit
@@ -29,7 +30,7 @@ class Counts(NamedTuple):
 def counts_by_annotator(source: Words, output: Words, annotations: Annotations) -> list[Counts]:
     if source == output:
         return [Counts(0, 0, len(edits)) for edits in annotations]
-    lattice = _lattice(source, output)
+    lattice = _near_changes(_lattice(source, output))
     return [Counts(*_best_reading(lattice, output, edits), len(edits)) for edits in annotations]
 
 
@@ -54,26 +55,51 @@ def _lattice(source: Words, output: Words) -> Lattice:
     left, right = ("".join(letters[word] for word in words) for words in (source, output))
     lattice: Lattice = {}
     for distance, substitution in ((Levenshtein.distance, 1), (Indel.distance, 2)):
-        remaining, seen, unvisited = {(0, 0): distance(left, right)}, {(0, 0)}, [(0, 0)]
-        while unvisited:
-            read, written = node = unvisited.pop()
-            steps = lattice.setdefault(node, {})
-            same = left[read : read + 1] == right[written : written + 1]
-            for target, price in (
-                ((read + 1, written + 1), 0 if same else substitution),
-                ((read + 1, written), 1),
-                ((read, written + 1), 1),
-            ):
-                if target[0] > len(left) or target[1] > len(right):
-                    continue
-                if target not in remaining:
-                    remaining[target] = distance(left[target[0] :], right[target[1] :])
-                if price + remaining[target] == remaining[node]:
-                    steps[target] = price > 0
-                    if target not in seen:
-                        seen.add(target)
-                        unvisited.append(target)
+        for node, target, price in _cheapest_steps(left, right, distance, substitution):
+            lattice.setdefault(node, {})[target] = price > 0
+    lattice[len(left), len(right)] = {}
     return dict(sorted(lattice.items()))
+
+
+def _cheapest_steps(
+    left: str, right: str, distance: Callable[[str, str], int], substitution: int
+) -> Iterator[tuple[Node, Node, int]]:
+    """From, to and price. Some come twice."""
+
+    def is_cheapest(target: Node, cost_left: int) -> bool:
+        if cost_left < 0 or target[0] > len(left) or target[1] > len(right):
+            return False
+        if target not in remaining:
+            remaining[target] = distance(left[target[0] :], right[target[1] :])
+        return remaining[target] == cost_left
+
+    remaining, seen, unvisited = {(0, 0): distance(left, right)}, set(), [(0, 0)]
+    while unvisited:
+        if (start := unvisited.pop()) in seen:
+            continue
+        (read, written), cost = start, remaining[start]
+        run = [(read + step, written + step) for step in range(Prefix.similarity(left[read:], right[written:]) + 1)]
+        seen.update(run)
+        yield from zip(run, run[1:], repeat(0))
+        end = run.pop()
+        for down, across, price in ((1, 0, 1), (0, 1, 1), (1, 1, substitution)):
+            # Along equal words, a step aside that is not cheapest at one word is not at an earlier one either.
+            for node in [end] if down and across else chain([end], reversed(run)):
+                target = node[0] + down, node[1] + across
+                if is_cheapest(target, cost - price):
+                    yield node, target, price
+                    unvisited.append(target)
+                elif node != end:
+                    break
+
+
+def _near_changes(lattice: Lattice) -> Lattice:
+    """Without the unchanged words at both ends that no edit can reach."""
+    nodes = list(lattice)
+    first = next(place for place, steps in enumerate(lattice.values()) if any(steps.values()))
+    last = max(target for steps in lattice.values() for target, changes in steps.items() if changes)
+    kept = nodes[max(first - MAX_UNCHANGED, 0) : nodes.index(last) + MAX_UNCHANGED + 1]
+    return {node: lattice[node] for node in kept} | {kept[-1]: {}}
 
 
 def _is_edit(lattice: Lattice, start: Node, end: Node) -> bool:
@@ -96,6 +122,17 @@ _CLOSED = -1
 _Cost = tuple[int, int, int]  # minus the gold edits matched, the steps outside them, the other edits
 
 
+def _matches(lattice: Lattice, node: Node, output: Words, edits: Sequence[Edit]) -> list[tuple[int, Node]]:
+    """Those of gold's edits that the output makes from this node, each by its number, with the node it leads to."""
+    written = node[1]
+    return [
+        (number, (edit.end, written + len(words)))
+        for number, edit in enumerate(edits, 1)
+        for words in edit.corrections
+        if output[written : written + len(words)] == words and _is_edit(lattice, node, (edit.end, written + len(words)))
+    ]
+
+
 def _best_reading(lattice: Lattice, output: Words, gold: Sequence[Edit]) -> tuple[int, int]:
     """The edits matched and proposed on the path with the most matches, then the fewest steps, then edits."""
     starting_at: dict[int, list[Edit]] = {}
@@ -103,21 +140,15 @@ def _best_reading(lattice: Lattice, output: Words, gold: Sequence[Edit]) -> tupl
         starting_at.setdefault(edit.start, []).append(edit)
     # node -> (open edit, gold insertions already used at this point) -> cost
     costs: dict[Node, dict[tuple[int, int], _Cost]] = {node: {} for node in lattice}
-    costs[0, 0][_CLOSED, 0] = (0, 0, 0)
+    costs[min(lattice)][_CLOSED, 0] = (0, 0, 0)
 
     def offer(node: Node, state: tuple[int, int], cost: _Cost) -> None:
         if state not in costs[node] or cost < costs[node][state]:
             costs[node][state] = cost
 
     for node, successors in lattice.items():
-        read, written = node
-        matches = [
-            (number, (edit.end, written + len(words)))
-            for number, edit in enumerate(starting_at.get(read, ()), 1)
-            for words in edit.corrections
-            if output[written : written + len(words)] == words
-            and _is_edit(lattice, node, (edit.end, written + len(words)))
-        ]
+        read = node[0]
+        matches = _matches(lattice, node, output, starting_at[read]) if read in starting_at else ()
         for (unchanged, used), (matched, steps, others) in costs[node].items():
             for number, target in matches:
                 if number > used:

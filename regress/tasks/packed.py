@@ -5,6 +5,7 @@ nothing here. Reading in order is about twice as fast as by index.
 """
 
 import operator
+import struct
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -13,11 +14,14 @@ from itertools import accumulate, chain, islice, pairwise
 from typing import Any, Self, TypeVar, get_origin, overload
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
-_BATCH = 1_000
-_ARRAY_32 = b"\xdd"  # MessagePack's mark for an array; its length follows in four bytes
+_BATCH = 256  # few enough to stay in the processor's cache
+# MessagePack starts an array with its length added to the first of these, or with another and the length after it.
+_SHORT_ARRAY, _ARRAY_16, _ARRAY_32 = 0x90, 0xDC, 0xDD
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -29,6 +33,13 @@ def batched(items: Iterable[Item], size: int = _BATCH) -> Iterator[list[Item]]:
 @cache
 def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(kind)
+
+
+@cache
+def _field_decoder(kind: Any, name: str) -> msgspec.msgpack.Decoder[Any]:
+    [field] = (one for one in msgspec.structs.fields(kind) if one.name == name)
+    part: Any = msgspec.defstruct("Part", [(name, field.type, field.default)], gc=False)
+    return _decoder(list[part])
 
 
 class _ListLike(Sequence[Item]):
@@ -43,7 +54,7 @@ class Packed(_ListLike[Item]):
     def __init__(self, kind: Any, items: Iterable[Item] = ()) -> None:
         """`kind` is the items' type, as msgspec understands it."""
         self.kind = kind
-        self._decode, self._decode_list = _decoder(kind).decode, _decoder(list[kind]).decode
+        self._decode, self._list_decoder = _decoder(kind).decode, _decoder(list[kind])
         self._bytes = bytearray()
         self._bounds = array("q", [0])
         self.extend(items)
@@ -64,6 +75,19 @@ class Packed(_ListLike[Item]):
         taken: Packed[Item] = Packed(self.kind)
         taken._extend_encoded(self._bytes[self._bounds[place] : self._bounds[place + 1]] for place in places)
         return taken
+
+    def sizes(self) -> NDArray[np.int64]:
+        """The length of each item, which is a list or a tuple. It is read from the item's first bytes."""
+        content, starts = np.frombuffer(self._bytes, np.uint8), np.array(self._bounds)[:-1]
+        sizes: NDArray[np.int64] = content[starts].astype(np.int64) - _SHORT_ARRAY
+        for mark, width in ((_ARRAY_16, 2), (_ARRAY_32, 4)):
+            long = np.flatnonzero(content[starts] == mark)
+            sizes[long] = content[starts[long, None] + np.arange(1, width + 1)].view(f">u{width}")[:, 0]
+        return sizes
+
+    def field(self, name: str) -> Iterator[Any]:
+        """One field of each item, which is a struct. The others are passed over, which is quicker."""
+        return map(operator.attrgetter(name), self._read(_field_decoder(self.kind, name)))
 
     def distinct(self) -> tuple["Packed[Item]", Sequence[int]]:
         """Each item once, in the order that they first come, and the place there of each item here."""
@@ -89,11 +113,18 @@ class Packed(_ListLike[Item]):
         places = range(len(self))[index]
         if places.step != 1 or not places:
             return [self[place] for place in places]
-        items = self._bytes[bounds[places.start] : bounds[places.stop]]
-        return self._decode_list(_ARRAY_32 + len(places).to_bytes(4, "big") + items)
+        return self._run(places.start, places.stop, self._list_decoder)
 
     def __iter__(self) -> Iterator[Item]:
-        return chain.from_iterable(self[start : start + _BATCH] for start in range(0, len(self), _BATCH))
+        return self._read(self._list_decoder)
+
+    def _read(self, decoder: msgspec.msgpack.Decoder[Any]) -> Iterator[Any]:
+        starts = range(0, len(self), _BATCH)
+        return chain.from_iterable(self._run(start, min(start + _BATCH, len(self)), decoder) for start in starts)
+
+    def _run(self, start: int, stop: int, decoder: msgspec.msgpack.Decoder[Any]) -> Any:
+        items = self._bytes[self._bounds[start] : self._bounds[stop]]
+        return decoder.decode(struct.pack(">BI", _ARRAY_32, stop - start) + items)
 
 
 class Columns(_ListLike[Item]):

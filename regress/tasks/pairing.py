@@ -6,6 +6,7 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from msgspec import Struct
 
 from regress.errors import InputError, quote
@@ -14,6 +15,7 @@ from regress.tasks.identity import has_own_id
 from regress.tasks.lines import read_lines
 from regress.tasks.metadata import field_name
 from regress.tasks.packed import Columns
+from regress.tasks.scoring import Ints
 
 Output = TypeVar("Output")
 
@@ -90,14 +92,11 @@ def pair(
     return records
 
 
-def check_lengths(
-    path: Path, records: Records, examples: Examples, sizes: Iterable[int], wanted: Iterable[int]
-) -> None:
+def check_lengths(path: Path, records: Records, examples: Examples, sizes: Ints, wanted: Ints) -> None:
     """Refuse an output that covers only part of its sentence. An empty one is the model's failure, not the file's."""
-    for place, (size, words) in enumerate(zip(sizes, wanted, strict=True)):
-        if size and size != words:
-            problem = f"the output covers {size} words, but example {examples[place].id} has {words}."
-            raise InputError(path, problem, "Words were lost or added, perhaps by a length limit.", records[place].line)
+    for place in np.flatnonzero((sizes > 0) & (sizes != wanted)).tolist():
+        problem = f"the output covers {sizes[place]} words, but example {examples[place].id} has {wanted[place]}."
+        raise InputError(path, problem, "Words were lost or added, perhaps by a length limit.", records[place].line)
 
 
 def check_same_words(

@@ -6,7 +6,7 @@ CoNLL 2018 shared task.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, count, islice, repeat
+from itertools import accumulate, count, repeat
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,9 +15,8 @@ from rapidfuzz.distance import Prefix
 from regress.errors import InputError, quote
 from regress.tasks.conllu import Block
 from regress.tasks.data import NO_HEAD, Example, Examples, Sentence, Tree
-from regress.tasks.packed import batched
 from regress.tasks.pairing import PREDICT_AGAIN, Record
-from regress.tasks.trees import Forest
+from regress.tasks.trees import is_tree
 
 Gold = Example[Sentence, Tree]
 Tokenised = Sentence | Block
@@ -59,34 +58,22 @@ def _words(sentences: Sequence[Tokenised]) -> list[Word]:
 
 def align(path: Path, blocks: Iterator[Block], examples: Examples) -> Iterator[Record[Tree]]:
     """A record for each example."""
-    for stretches in batched(_stretches(path, blocks, examples)):
-        recut = [block.tree for gold, system in stretches if gold for block in system]
-        malformed = iter(Forest(recut).malformed().tolist() if recut else ())
-        for gold, system in stretches:
-            if gold:
-                is_malformed = any(list(islice(malformed, len(system))))
-                yield from (Record(system[0].line, tree) for tree in _project(gold, system, is_malformed))
-            else:
-                yield Record(system[0].line, system[0].tree)
-
-
-def _stretches(path: Path, blocks: Iterator[Block], examples: Examples) -> Iterator[tuple[list[Sentence], list[Block]]]:
-    """The shortest runs of gold's and the file's sentences that have the same text.
-
-    Gold's run is left empty where one sentence of the file has exactly the words of one of gold's.
-    """
-    sentences, done, line = iter(examples.column("input")), 0, None
+    sentences, done, line = examples.column("input"), 0, None
+    gold_words = sentences.field("words")
     for block in blocks:
-        sentence, line = next(sentences, None), block.line
-        if sentence and block.words == sentence.words:
+        line = block.line
+        if block.words == next(gold_words, None):
             done += 1
-            yield [], [block]
+            yield Record(line, block.tree)
             continue
-        gold, system, is_shared = _read_on(chain([sentence] if sentence else [], sentences), block, blocks)
+        gold, system, is_shared = _read_on(map(sentences.__getitem__, range(done, len(sentences))), block, blocks)
         if not is_shared:
             raise _difference(path, examples[done : done + len(gold)], system)
         done += len(gold)
-        yield gold, system
+        for _ in gold[1:]:
+            next(gold_words)
+        is_malformed = not all(is_tree(block.tree.heads) for block in system)
+        yield from (Record(line, tree) for tree in _project(gold, system, is_malformed))
     if done < len(examples):
         problem = f"the file ends after {done:,} of the suite's {len(examples):,} sentences."
         raise InputError(path, problem, "It was cut short. Predict on the whole suite.", line)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -136,6 +136,7 @@ class Scorer(ABC):
     scores: dict[str, Formula]
     conventions: dict[str, str]
     labelled_metric: str  # the one whose flips are grouped into patterns
+    unscored_labels: Collection[str] = ()  # that gold has, but on none of that metric's units
     counts_spurious = False  # on `labelled_metric`
 
     @abstractmethod

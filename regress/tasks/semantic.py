@@ -34,9 +34,11 @@ def parse_tree(text: str) -> tuple[Words, list[Span]]:
     nodes: list[Span] = []
     unclosed: list[int] = []
     for token in text.split():
-        if not unclosed and (nodes or not token.startswith("[IN:")):
+        if unclosed and token[0] not in "[]":  # most are, so this comes first
+            words.append(token)
+        elif not unclosed and (nodes or not token.startswith("[IN:")):
             raise MalformedTreeError("it goes on after its last bracket" if nodes else "it does not open with [IN:")
-        if token == "]":
+        elif token == "]":
             place = unclosed.pop()
             nodes[place] = (nodes[place][0], len(words), nodes[place][2])
         elif not token.startswith(OPENERS):
@@ -55,7 +57,7 @@ def parse_tree(text: str) -> tuple[Words, list[Span]]:
 
 def leaves(text: str) -> list[str]:
     """The words, also of a tree that is not well formed."""
-    return [token for token in text.split() if token != "]" and not token.startswith(OPENERS)]
+    return [token for token in text.split() if token[0] not in "[]" or not (token == "]" or token.startswith(OPENERS))]
 
 
 class Semantic(TextualTask):
@@ -86,7 +88,7 @@ class Semantic(TextualTask):
                 yield Example(example_id, (), table.text(line, row, column), meta, line)
             return
         for line, text in enumerate(read_lines(path), 1):
-            if text.strip() and field_name(text) not in self.gold_names:
+            if OPENERS[0] in text or (text.strip() and field_name(text) not in self.gold_names):
                 before, tree = _split_row(text.strip())
                 yield Example("", (), tree, {"utterance": before[0].strip()} if before else {}, line)
 
@@ -164,18 +166,18 @@ class SemanticScorer(SpanScorer):
     def gold_spans(self, gold: str) -> list[Span]:
         return _chained(parse_tree(gold)[1])
 
-    def spans(self, words: Words, output: str) -> list[Span] | None:
+    def spans(self, index: int, output: str) -> list[Span] | None:
         try:
             written, nodes = parse_tree(output)
         except MalformedTreeError:
             return None
-        return _chained(nodes) if written == words else None
+        return _chained(nodes) if written == self.inputs[index] else None
 
     def items(self, spans: list[Span]) -> Sequence[Any]:
-        if not any(CHAIN in label for _, _, label in spans):
-            return [(*span, 0) for span in spans]
+        if CHAIN not in "".join([label for _, _, label in spans]):
+            return spans
         nodes = Counter((start, end, label) for start, end, chain in spans for label in chain.split(CHAIN))
-        return [(*node, copy) for node, copies in nodes.items() for copy in range(copies)]
+        return [(*node, copy) if copy else node for node, copies in nodes.items() for copy in range(copies)]
 
     def label_parts(self, label: str) -> Sequence[str]:
         return label.split(CHAIN)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regress.tasks.data import Examples, Words
+from regress.tasks.data import Examples
 from regress.tasks.packed import Packed
 from regress.tasks.scoring import INVALID, MISSED, Judgement, Labels, Scorer, Tally, Units, f_score, precision, recall
 
@@ -18,13 +18,16 @@ class SpanScorer(Scorer):
     counts_spurious = True
 
     def __init__(self, examples: Examples, part: str, noun: str, whole: str, whole_noun: str) -> None:
-        self._inputs, self._gold_outputs = examples.column("input"), examples.column("gold")
+        self.inputs, self._gold_outputs = examples.column("input"), examples.column("gold")
+        self.lengths = self.inputs.sizes()
         self.labelled_metric, self._whole = part, whole
         self.gold: Packed[list[Span]] = Packed(list[Span], map(self.gold_spans, self._gold_outputs))
         self._gold_items = np.fromiter((len(self.items(spans)) for spans in self.gold), np.int64)
         labels = Labels.of(label for spans in self.gold for _, _, label in spans)
-        sizes = np.fromiter(map(len, self.gold), np.int64)
-        self.units = {part: Units("part", noun, sizes, labels), whole: Units.whole(whole_noun, len(examples))}
+        self.units = {
+            part: Units("part", noun, self.gold.sizes(), labels),
+            whole: Units.whole(whole_noun, len(examples)),
+        }
         self.scores = {"precision": precision(), "recall": recall(), "f1": f_score()}
         self.conventions = {}
 
@@ -32,7 +35,7 @@ class SpanScorer(Scorer):
     def gold_spans(self, gold: Any) -> list[Span]: ...
 
     @abstractmethod
-    def spans(self, words: Words, output: Any) -> list[Span] | None:
+    def spans(self, index: int, output: Any) -> list[Span] | None:
         """The output's units in reading order, or None if it is malformed."""
 
     def items(self, spans: list[Span]) -> Sequence[Any]:
@@ -46,7 +49,7 @@ class SpanScorer(Scorer):
 
         def mark(index: int, output: Any) -> list[Span]:
             """Record how an output differs from gold. Gives the spans that gold does not have."""
-            gold, spans = self.gold[index], self.spans(self._inputs[index], output)
+            gold, spans = self.gold[index], self.spans(index, output)
             if spans == gold:
                 return []
             whole[index], invalid[index] = False, spans is None
@@ -61,7 +64,7 @@ class SpanScorer(Scorer):
         return Judgement(correct, invalid, dict.fromkeys(self.scores, Tally(hits, predicted, self._gold_items)), extras)
 
     def answers(self, index: int, output: Any) -> list[str]:
-        spans = self.spans(self._inputs[index], output)
+        spans = self.spans(index, output)
         if spans is None:
             return [INVALID] * len(self.gold[index])
         label_at = {(start, end): label for start, end, label in spans}

@@ -34,7 +34,7 @@ def load_suite(path: str | Path, options: ReadOptions = ReadOptions()) -> Suite:
 def without_labels(suite: Suite, patterns: Sequence[str]) -> Suite:
     """Leave out each example whose gold has a label that matches one of the glob patterns."""
     examples, task = suite.with_excluded(), TASKS[suite.task]
-    labels = {label for gold in examples.column("gold") for label in task.labels_of(gold)}
+    labels = task.labels_in(examples.column("gold"))
     unwanted: set[str] = set()
     for pattern in patterns:
         if not (matches := [label for label in labels if fnmatchcase(label, pattern)]):

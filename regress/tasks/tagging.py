@@ -104,7 +104,7 @@ class Tagging(Task):
             if any(ids) and set(ids) != set(examples.column("id")):  # taggers also number their own sentences
                 records = records.with_column("id", repeat("", len(records)))
             records = pair(path, records, examples, self.words, options.match == "text")
-        check_lengths(path, records, examples, map(len, records.column("output")), map(len, examples.column("gold")))
+        check_lengths(path, records, examples, records.column("output").sizes(), self.lengths(examples))
         return records
 
     def output_reader(self, table: Table, column: str) -> Callable[[Row], Words]:
@@ -211,8 +211,8 @@ class EntityScorer(SpanScorer):
     def gold_spans(self, gold: Words) -> list[Span]:
         return entities(gold) or []
 
-    def spans(self, words: Words, output: Words) -> list[Span] | None:
-        return entities(output) if len(output) == len(words) else None
+    def spans(self, index: int, output: Words) -> list[Span] | None:
+        return entities(output) if len(output) == self.lengths[index] else None
 
 
 class TokenScorer(SpanScorer):
@@ -223,8 +223,8 @@ class TokenScorer(SpanScorer):
     def gold_spans(self, gold: Words) -> list[Span]:
         return [(index, index + 1, tag) for index, tag in enumerate(gold)]
 
-    def spans(self, words: Words, output: Words) -> list[Span] | None:
-        return self.gold_spans(output) if len(output) == len(words) else None
+    def spans(self, index: int, output: Words) -> list[Span] | None:
+        return self.gold_spans(output) if len(output) == self.lengths[index] else None
 
     def items(self, spans: list[Span]) -> Sequence[Span]:
         return [span for span in spans if span[2] != OUTSIDE]

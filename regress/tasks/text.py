@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from regress.tasks.base import PREDICTION_NAMES
-from regress.tasks.data import Example, Suite, Words
+from regress.tasks.data import Example, Suite
 from regress.tasks.options import ReadOptions
 from regress.tasks.scoring import INVALID, Judgement, Scorer, Units
 from regress.tasks.tables import JSON_SUFFIXES, TABLE_SUFFIXES, read_table
-from regress.tasks.textual import TextualTask, words_of_texts
+from regress.tasks.textual import RawTextTask
 
 
 def normalise(text: str) -> str:
@@ -20,7 +20,7 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
 
 
-class Text(TextualTask):
+class Text(RawTextTask):
     name = "text"
     example_type = Example[str, tuple[str, ...]]
     input_names = ("input", "source", "prompt", "question", "text", "src", "sentence", "query")
@@ -44,9 +44,6 @@ class Text(TextualTask):
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return TextScorer(suite)
-
-    def words(self, item: str) -> Words:
-        return words_of_texts(item)
 
     def repeats_gold(self, example: Example[Any, Any], output: str) -> bool:
         return output in example.gold

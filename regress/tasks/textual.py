@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from regress.errors import RegressError
 from regress.tasks.base import Task
 from regress.tasks.data import Examples, Predictions, Suite, Words
@@ -12,6 +14,7 @@ from regress.tasks.lines import first_lines
 from regress.tasks.metadata import as_written, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_no_shift, pair, read_output_lines
+from regress.tasks.scoring import Ints
 from regress.tasks.tables import ID_NAMES, TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
 
 _SAMPLE = 1_000
@@ -71,11 +74,19 @@ def _texts_in(cell: object, is_plural: bool) -> list[str]:
     """The references in a cell: a text, a list, SQuAD's answers or, in a column like `answers`, a list written out."""
     if is_plural and isinstance(cell, str) and cell.startswith(("['", '["')):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            cell = [text for text in ast.literal_eval(cell) if isinstance(text, str)]
+            texts = [text for text in ast.literal_eval(cell) if isinstance(text, str)]
+            "".join(texts).encode()  # half a surrogate pair is not text
+            cell = texts
     if isinstance(cell, dict) and "answer_start" in cell:
         cell = cell.get("text")
     return [text for item in cell for text in _texts_in(item, False)] if isinstance(cell, list) else [as_written(cell)]
 
 
-def words_of_texts(item: str | tuple[str, ...]) -> Words:
-    return tuple((item if isinstance(item, str) else " ".join(item)).split())
+class RawTextTask(TextualTask):
+    """Its input is a text, or several, that has not been cut into words."""
+
+    def words(self, item: str | tuple[str, ...]) -> Words:
+        return tuple((item if isinstance(item, str) else " ".join(item)).split())
+
+    def lengths(self, examples: Examples) -> Ints:
+        return np.fromiter(map(len, map(self.words, examples.column("input"))), np.int64)

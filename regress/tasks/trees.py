@@ -1,4 +1,4 @@
-"""Many dependency trees as flat arrays."""
+"""Telling whether heads form a tree, for many sentences at once as flat arrays."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -22,11 +22,6 @@ class Forest:
     def roots(self) -> Ints:
         return self.per_tree(self.heads == 0)
 
-    def malformed(self) -> Bools:
-        """For each tree, whether it has a word that never reaches the root, or not exactly one root."""
-        flags: Bools = (self.roots() != 1) | (self.per_tree(self.detached()) > 0)
-        return flags
-
     def detached(self) -> Bools:
         """For each word, whether following its heads never reaches the root."""
         count = len(self.heads)
@@ -39,3 +34,17 @@ class Forest:
             ancestor = ancestor[ancestor]
         lost: Bools = ancestor[:count] != root
         return lost
+
+
+def is_tree(heads: Sequence[int]) -> bool:
+    """Whether there is one root, and every word reaches it. For one sentence this is quicker than a `Forest`."""
+    if heads.count(0) != 1 or min(heads) < 0 or max(heads) > len(heads):
+        return False
+    walked_from = [-1] + [0] * len(heads)  # the word from which each was first reached
+    for start in range(1, len(heads) + 1):
+        word = start
+        while not walked_from[word]:
+            walked_from[word], word = start, heads[word - 1]
+        if walked_from[word] == start:
+            return False
+    return True

@@ -11,7 +11,7 @@ from regress.tasks import TASKS
 from regress.tasks.data import Tree
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
-from regress.tasks.trees import Forest
+from regress.tasks.trees import Forest, is_tree
 from tests.generated import RELATIONS, conllu_sentence, random_heads
 from tests.helpers import LENIENT, case_files, counts, write
 
@@ -73,6 +73,13 @@ def test_punctuation_counts_on_request():
     new = GOLD.replace("2\tpunct", "1\tpunct")
     assert counts(compare(new).metrics["uas"]) == (4, 4, 4, 0, 0)
     assert counts(compare(new, punctuation="include").metrics["uas"]) == (5, 5, 4, 1, 0)
+
+
+def test_calling_words_punctuation_is_an_error_and_not_a_renamed_label():
+    sentence = conllu_sentence(["Tea", "and", "jam", "."], [0, 3, 1, 1], ["root", "cc", "conj", "punct"])
+    gold = write("gold.conllu", sentence * 5)
+    result = regress.compare(write("old.conllu", sentence.replace("\tcc", "\tpunct") * 5), gold, suite=gold)
+    assert counts(result.metrics["las"]) == (15, 10, 15, 0, 5)
 
 
 def test_punctuation_is_found_without_universal_tags():
@@ -156,3 +163,5 @@ def test_detached_words_are_those_whose_heads_never_reach_the_root():
 
     expected = [not reaches_root(heads, word) for heads in trees for word in range(1, len(heads) + 1)]
     assert Forest([Tree(tuple(heads), ()) for heads in trees]).detached().tolist() == expected
+    for heads in trees:
+        assert is_tree(heads) == (heads.count(0) == 1 and all(reaches_root(heads, n + 1) for n in range(len(heads))))

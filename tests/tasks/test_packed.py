@@ -31,3 +31,8 @@ def test_items_keep_their_order_across_batches():
     packed.append(2_500)
     packed.extend(range(2_501, 3_000))
     assert list(packed) == list(range(3_000))
+
+
+def test_sizes_are_read_from_each_form_of_array():
+    sizes = [0, 1, 15, 16, 255, 256, 65_535, 65_536, 3]
+    assert Packed(list[int], ([0xDC] * size for size in sizes)).sizes().tolist() == sizes

@@ -43,12 +43,12 @@ class SpanDrawer(Drawer):
             replacing = [span for span in spurious if _replaces(span, broken)]
             states |= dict.fromkeys(replacing, REPLACING)
             lost |= set(range(*broken[:2])).difference(*(range(start, end) for start, end, _ in replacing))
-        old_spans, new_spans = self._marked(words, old, states), self._marked(words, new, states)
+        old_spans, new_spans = self._marked(index, old, states), self._marked(index, new, states)
         marked_gold = [(*span, state) for span, state in gold.items() if state != self._hidden]
         return Spans(words, marked_gold, old_spans, new_spans, sorted(lost))
 
-    def _marked(self, words: Words, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
-        spans = self._scorer.spans(words, output)
+    def _marked(self, index: int, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
+        spans = self._scorer.spans(index, output)
         if spans is None:
             return output if isinstance(output, str) else " ".join(output)
         return [(*span, state) for span in spans if (state := states.get(span, DROPPED)) != self._hidden]
