@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import structs
 
-from regress.errors import RegressError, suggest
+from regress.errors import InputError, RegressError, suggest
 from regress.files import read_text
 from regress.running.options import ModelOptions
 from regress.tasks.options import ReadOptions
@@ -19,43 +19,41 @@ from regress.yaml_files import YamlFile
 CONFIG_FILE = Path("regress.yaml")
 DEFAULT_OUT = "regress-report"
 DEFAULT_WAIVERS = "waivers.yaml"
-SIDES = ("old", "new")
+_SIDES = ("old", "new")
 _FLAG_NAMES = {"references": "reference", "dev_references": "dev-reference", "columns": "column"}
 
 Options = TypeVar("Options", ModelOptions, ReadOptions)
 
 
-def _fields(kind: type[msgspec.Struct]) -> list[tuple[str, Any, Any]]:
-    """The struct's fields, each of which may be left out."""
-    return [(field.name, field.type | msgspec.UnsetType, msgspec.UNSET) for field in structs.fields(kind)]
+def _all_optional(name: str, types: dict[str, Any]) -> Any:
+    """A struct in which a key that is left out differs from any value, so that one layer can beat another."""
+    fields = [(key, kind | msgspec.UnsetType, msgspec.UNSET) for key, kind in types.items()]
+    return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
 
 
-def _paths(*names: str) -> list[tuple[str, Any, Any]]:
-    return [(name, str | msgspec.UnsetType, msgspec.UNSET) for name in names]
+def _types_in(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in structs.fields(kind)}
 
 
-_Seconds = Annotated[float, msgspec.Meta(gt=0, le=3_600)]
-_PATCH_FIELDS = [
-    *_paths("patch", "dev", "metric", "keep_gain", "min_accuracy", "max_nfr"),
-    ("dev_references", list[str] | msgspec.UnsetType, msgspec.UNSET),
-    ("method", Literal["auto", "bcr", "risk"] | msgspec.UnsetType, msgspec.UNSET),
-    ("analysis", bool | msgspec.UnsetType, msgspec.UNSET),
-]
-PATCH_KEYS = [name for name, _, _ in _PATCH_FIELDS]
-SideSettings: Any = msgspec.defstruct("Side", [*_paths("model"), *_fields(ModelOptions)], forbid_unknown_fields=True)
-Settings: Any = msgspec.defstruct(
+_PATCH_KEYS: dict[str, Any] = {
+    **dict.fromkeys(["patch", "dev", "metric", "keep_gain", "min_accuracy", "max_nfr"], str),
+    "dev_references": list[str],
+    "method": Literal["auto", "bcr", "risk"],
+    "analysis": bool,
+}
+_Side = _all_optional("Side", {"model": str, **_types_in(ModelOptions)})
+Settings = _all_optional(
     "Config",
-    [
-        *_paths("suite", "checks", "waivers", "out"),
-        *_fields(ReadOptions),
-        *_fields(ModelOptions),
-        ("costs", bool | msgspec.UnsetType, msgspec.UNSET),
-        ("cost_seconds", _Seconds | msgspec.UnsetType, msgspec.UNSET),
-        *_PATCH_FIELDS,
-        ("old", str | SideSettings | msgspec.UnsetType, msgspec.UNSET),
-        ("new", str | SideSettings | list[str | SideSettings] | msgspec.UnsetType, msgspec.UNSET),
-    ],
-    forbid_unknown_fields=True,
+    {
+        **dict.fromkeys(["suite", "checks", "waivers", "out"], str),
+        **_types_in(ReadOptions),
+        **_types_in(ModelOptions),
+        "costs": bool,
+        "cost_seconds": Annotated[float, msgspec.Meta(gt=0, le=3_600)],
+        **_PATCH_KEYS,
+        "old": str | _Side,
+        "new": str | _Side | list[str | _Side],  # type: ignore[valid-type]
+    },
 )
 
 
@@ -80,8 +78,8 @@ class Config:
         return self.suite
 
     def patch_settings(self) -> dict[str, Any] | None:
-        """Those of `PATCH_KEYS` that are set, if a patch is asked for."""
-        settings = {key: value for key, value in (self._in_file | self._flags).items() if key in PATCH_KEYS}
+        """The patch's keys that are set, if a patch is asked for."""
+        settings = {key: value for key, value in (self._in_file | self._flags).items() if key in _PATCH_KEYS}
         if "patch" not in settings:
             for key in self._flags.keys() & settings:
                 raise RegressError(f"`{_flag(key)}` is for building a patch.\nAdd `--patch FILE`, or leave it out.")
@@ -134,12 +132,12 @@ class Config:
         """The flags or arguments that were given, as they are typed. Those for one side alone have no flag."""
         words = []
         for name, value in self._flags.items():
-            if name in PATCH_KEYS and not with_patch:
+            if name in _PATCH_KEYS and not with_patch:
                 continue
             flag = _flag(name)
             if isinstance(value, bool):
                 words.append(flag if value else f"--no-{flag[2:]}")
-            elif name not in SIDES:
+            elif name not in _SIDES:
                 values = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
                 for one in values if isinstance(values, list | tuple) else [values]:
                     words += [flag, str(one)]
@@ -169,7 +167,10 @@ def load_config(**flags: Any) -> Config:
         checked = msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), Settings)
     except (msgspec.ValidationError, TypeError) as error:
         raise RegressError(f"An option is not valid: {error}.") from None
-    in_file = YamlFile(CONFIG_FILE).load(Settings) if CONFIG_FILE.exists() else {}
+    has_file = os.path.lexists(CONFIG_FILE)
+    if not has_file and (misnamed := CONFIG_FILE.with_suffix(".yml")).exists():  # its rules would be passed over
+        raise InputError(misnamed, "this file is not read.", f"Rename it to {CONFIG_FILE}.")
+    in_file = YamlFile(CONFIG_FILE).load(Settings) if has_file else {}
     return Config(msgspec.to_builtins(in_file), msgspec.to_builtins(checked))
 
 

@@ -1,5 +1,7 @@
 """Find out before the work, not after it, that its result cannot be kept."""
 
+import errno
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +20,12 @@ def check_output(output: Path, sources: Iterable[Path], what: str) -> None:
         try_writing(output.parent)
         with suppress(FileNotFoundError):  # the longest name that is made from it may be too long
             (output.parent / f".{output.name}.resume.partial").lstat()
+
+
+def require_room(output: Path, size: int) -> None:
+    with writing(output):
+        if (free := shutil.disk_usage(output.parent).free) < size:
+            raise OSError(errno.ENOSPC, f"No space left: it takes {size / 1e6:,.2f} MB, and {free / 1e6:,.2f} are free")
 
 
 def try_writing(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What an earlier version wrote still opens, and means the same."""
+"""What an earlier version wrote still opens, and means the same. What a later one wrote, or half of it, is refused."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+import torch
 
 import regress
 from tests.helpers import ROOT
@@ -44,3 +45,46 @@ def test_a_result_is_verified_and_drawn_again(stored, cli):
     assert cli("report", "report")[0] == 0
     assert figures(json.loads(Path("report/result.json").read_text())["metrics"]) == figures(stored["metrics"])
     assert Path("report/report.html").exists()
+
+
+COMPARE = ("compare", "biaffine.pt", "stackptr.pt", "--suite", "suite", "--checks", "checks.yaml")
+WAIVE = ("waive", "t-travel-0002", "--run", "report", "--reason", "a", "--owner", "b", "--expires", "1d")
+READERS = [
+    ("stackptr.pt", COMPARE),
+    ("stackptr.pt", ("ensemble", "stackptr.pt", "stackptr.pt", "-o", "out.pt")),
+    ("stackptr.pt", ("compress", "stackptr.pt", "--int8", "-o", "out.pt")),
+    ("patched.pt", ("predict", "patched.pt", "--suite", "suite", "-o", "out.conllu")),
+    ("suite/suite.json", COMPARE),
+    ("suite/suite.json", ("init", "suite")),
+    ("report/result.json", ("verify", "report", "stackptr.pt")),
+    ("report/result.json", ("report", "report")),
+    ("report/result.json", WAIVE),
+    ("waivers.yaml", COMPARE),
+    ("waivers.yaml", WAIVE),
+]
+
+
+def readers(cases):
+    return pytest.mark.parametrize(("name", "command"), cases, ids=[f"{name}-{command[0]}" for name, command in cases])
+
+
+@pytest.mark.parametrize("fields", [{"arch": "patched", "candidates": [1], "config": 1, "waivers": 1}, {"new": [{}]}])
+@readers(READERS)
+def test_a_later_format_is_refused_whatever_its_other_fields(stored, cli, name, command, fields):
+    """With `arch` the file starts as a patch does, and with `candidates` as a ranking does."""
+    if name.endswith(".pt"):
+        torch.save({"regress_format": 2, **fields}, name)
+    else:
+        Path(name).write_text(json.dumps({**fields, "format": 2}))
+    before = Path(name).read_bytes()
+    code, printed = cli(*command)
+    assert (code, Path(name).read_bytes()) == (2, before)
+    assert f"{name}: this file has format 2, and this version of regress reads up to format 1.\nUpgrade" in printed
+
+
+@readers([*READERS, ("suite/examples.jsonl", COMPARE), ("report/run.jsonl", ("report", "report"))])
+def test_half_a_file_is_refused(stored, cli, name, command):
+    content = Path(name).read_bytes()
+    Path(name).write_bytes(content[: len(content) // 2])
+    code, printed = cli(*command)
+    assert (code, f"Error: {name}" in printed) == (2, True)

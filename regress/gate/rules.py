@@ -1,16 +1,14 @@
 """Read a rules file, and check it against the suite before any model runs."""
 
-import re
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
-from typing import Literal
 
 from regress.errors import suggest
 from regress.files import hash_bytes, shipped
 from regress.gate import costs
 from regress.gate.flips import Selection
+from regress.gate.limits import RuleError, read_confidence, read_limits
 from regress.gate.result import Checks, ChecksRecord, Rule, Severity
 from regress.gate.slices import LABEL, EmptySliceError, Slicer
 from regress.tasks.data import Suite
@@ -28,10 +26,7 @@ _COUNTS = ("total", "old_correct", "new_correct", "old_wrong", "new_wrong", "neg
 _METRIC_FIELDS = (*SCORE_FIELDS, "nfr", "pfr", "nfi", *_COUNTS)
 _SPURIOUS_FIELDS = ("spurious", "spurious_rate")
 _INVALID_FIELDS = ("old_invalid", "new_invalid", "newly_invalid", "invalid_rate")
-_NUMBER = re.compile(r"([-+]?(?:[0-9]{1,18}\.?[0-9]{0,18}|\.[0-9]{1,18})) *(%?)")
 _MIN_HASH_DIGITS = 8
-_Unit = Literal["rate", "ratio", "count"]
-_EXAMPLES = {"rate": "2.5%", "ratio": "1.5", "count": "10"}
 
 
 @dataclass(frozen=True)
@@ -48,10 +43,6 @@ class Check:
     max: float | None
     confidence: float | None
     severity: Severity
-
-
-class RuleError(Exception):
-    """Its arguments are the rule's key at fault, the problem and the remedy."""
 
 
 def read_checks(name: str) -> tuple[ChecksRecord, YamlFile]:
@@ -77,7 +68,10 @@ def rules_hash(content: Checks) -> str:
 def resolve(content: Checks, file: YamlFile, suite: Suite, scorer: Scorer, slicer: Slicer) -> list[Check]:
     if content.suite is not None:
         digits = content.suite.lower().removeprefix("sha256:")
-        if len(digits) < _MIN_HASH_DIGITS or not suite.hash.startswith(f"sha256:{digits}"):
+        if len(digits) < _MIN_HASH_DIGITS:
+            remedy = f"Give at least {_MIN_HASH_DIGITS} digits of the hash that `regress freeze` prints."
+            raise file.error("$.suite", f"`{content.suite}` is too short for a suite's hash.", remedy)
+        if not suite.hash.startswith(f"sha256:{digits}"):
             problem = f"these rules hold for the suite {content.suite}, but {suite.path} is {suite.hash[:19]}."
             raise file.error("$.suite", problem, "Use that suite, or calibrate the rules again on this one.")
     for number, rule in enumerate(content.rules):
@@ -116,22 +110,12 @@ def _with_unique_names(checks: list[Check]) -> list[Check]:
 
 def _checks_of(rule: Rule, number: int, scorer: Scorer, slicer: Slicer) -> list[Check]:
     target, field = _figure(rule.metric, scorer)
-    low, high = _limits(rule, f"{target}.{field}", "rate" if field in RATES else "count")
+    low, high = read_limits(rule, f"{target}.{field}", "rate" if field in RATES else "count")
     if rule.confidence is not None and field not in RATES:
         raise RuleError("confidence", f"`{field}` is a count, and has no interval.", "Use a rate, such as `nfr`.")
-    confidence = _confidence(rule.confidence)
+    confidence = read_confidence(rule.confidence)
 
-    base = {field_name(key): [values] if isinstance(values, str) else values for key, values in rule.slice.items()}
-    if len(base) < len(rule.slice):
-        raise RuleError("slice", "a field is named twice, in two spellings.", "List its values under one name.")
-    if not all(base.values()):
-        raise RuleError("slice", "a list of values is empty.", "Name a value.")
-    if rule.min_examples is not None and rule.each is None:
-        raise RuleError("min_examples", "`min_examples` only applies with `each`.", "Remove it.")
-    slices = [base]
-    if rule.each is not None:
-        each = field_name(rule.each)
-        slices = [base | {each: [value]} for value in base.get(each) or slicer.field(each).values]
+    slices = _slices_of(rule, slicer)
     if LABEL in slices[0] and slicer.narrows_parts(LABEL) and (target in scorer.scores or field in _SPURIOUS_FIELDS):
         remedy = f"Use a rate on gold's units, such as `{scorer.labelled_metric}.nfr`."
         raise RuleError("metric", f"`{rule.metric}` is not counted by gold's label.", remedy)
@@ -156,6 +140,20 @@ def _checks_of(rule: Rule, number: int, scorer: Scorer, slicer: Slicer) -> list[
     return checks
 
 
+def _slices_of(rule: Rule, slicer: Slicer) -> list[dict[str, list[str]]]:
+    base = {field_name(key): [values] if isinstance(values, str) else values for key, values in rule.slice.items()}
+    if len(base) < len(rule.slice):
+        raise RuleError("slice", "a field is named twice, in two spellings.", "List its values under one name.")
+    if not all(base.values()):
+        raise RuleError("slice", "a list of values is empty.", "Name a value.")
+    if rule.min_examples is not None and rule.each is None:
+        raise RuleError("min_examples", "`min_examples` only applies with `each`.", "Remove it.")
+    if rule.each is None:
+        return [base]
+    each = field_name(rule.each)
+    return [base | {each: [value]} for value in base.get(each) or slicer.field(each).values]
+
+
 def _cost_check(rule: Rule, number: int) -> Check:
     field = rule.metric.partition(".")[2]
     if field not in costs.FIELDS:
@@ -166,8 +164,8 @@ def _cost_check(rule: Rule, number: int) -> Check:
             raise RuleError(key, "costs are measured on the whole suite.", f"Remove `{key}`.")
     if rule.confidence is not None and costs.FIELDS[field].measurement != "time":
         raise RuleError("confidence", f"`{rule.metric}` is measured once, and has no interval.", "Remove `confidence`.")
-    low, high = _limits(rule, rule.metric, "ratio" if costs.is_ratio(field) else "count")
-    name, confidence = rule.name or rule.metric, _confidence(rule.confidence)
+    low, high = read_limits(rule, rule.metric, "ratio" if costs.is_ratio(field) else "count")
+    name, confidence = rule.name or rule.metric, read_confidence(rule.confidence)
     return Check(name, number, COST, field, {}, None, low, high, confidence, rule.severity)
 
 
@@ -185,38 +183,3 @@ def _figure(metric: str, scorer: Scorer) -> tuple[str, str]:
         valid = [f"{name}.{field}" for name in ([target] if target in fields else fields) for field in fields[name]]
         raise RuleError("metric", f"unknown metric `{metric}`.", suggest(f"{target}.{field or 'nfr'}", valid))
     return target, field
-
-
-def _limits(rule: Rule, figure: str, unit: _Unit) -> tuple[float | None, float | None]:
-    low, high = (_limit(key, getattr(rule, key), figure, unit) for key in ("min", "max"))
-    if low is None and high is None:
-        raise RuleError("metric", "this rule has no limit.", "Add `min` or `max`.")
-    if low is not None and high is not None and low > high:
-        raise RuleError("min", "`min` is above `max`, so no model could pass.", "Swap them.")
-    return low, high
-
-
-def _limit(key: str, text: str | None, figure: str, unit: _Unit) -> float | None:
-    if text is None:
-        return None
-    if not (match := _NUMBER.fullmatch(text.strip().replace("−", "-"))):
-        raise RuleError(key, f"`{text}` is not a number.", f"Write it as {_EXAMPLES[unit]}.")
-    number, percent = Fraction(match[1]), bool(match[2])
-    if unit == "rate" and number and not percent:
-        readings = f"{text}% or {float(number * 100):g}%"
-        raise RuleError(key, f"`{text}` could mean {readings}.", f"`{figure}` is a rate: write its limit with %.")
-    if percent and number and unit == "count":
-        raise RuleError(key, f"`{figure}` is a count, not a rate.", "Write its limit without %.")
-    if percent and number and figure == f"{COST}.speedup":
-        readings = f"{float(number / 100):g} or {float(1 + number / 100):g} times as fast"
-        raise RuleError(key, f"`{text}` could mean {readings}.", "Write its limit without %.")
-    if number < 0 and not figure.endswith(".delta"):
-        raise RuleError(key, f"`{figure}` is never negative.", "To limit a drop, use `delta`.")
-    return float(number / 100 if percent else number)
-
-
-def _confidence(text: str | None) -> float | None:
-    confidence = _limit("confidence", text, "confidence", "rate")
-    if confidence is not None and not 0.5 <= confidence <= 0.999:
-        raise RuleError("confidence", f"a confidence of {text} is out of range.", "Use from 50% to 99.9%.")
-    return confidence

@@ -11,7 +11,7 @@ from regress.errors import InputError, RegressError, first_few, suggest
 from regress.files import replacing
 from regress.gate.patch_record import Analysis, PatchRecord
 from regress.gate.rules import Check
-from regress.outputs import check_output
+from regress.outputs import check_output, require_room
 from regress.patching.analysis import analyse
 from regress.patching.cost import measure_cost
 from regress.patching.dev_set import usable_dev
@@ -22,6 +22,7 @@ from regress.patching.request import DEFAULT_KEEP_GAIN, PatchOptions
 from regress.patching.settings import Bcr
 from regress.patching.trials import Bench, Trial, point_of
 from regress.patching.tuning import choose, run_trials
+from regress.running.needed_files import needed_files
 from regress.running.options import ModelOptions
 from regress.running.sources import is_patch, locate
 from regress.running.workers import Given
@@ -58,6 +59,7 @@ def build_patch(
     old_given, new_given, rerankers = _locate(old, new, config, options)
     stored = [new_given, *([given for given, _ in rerankers] or [old_given])]
     _check_output(output, [old_given, *stored])
+    require_room(output, sum(file.stat().st_size for given in stored for file in needed_files(given.location)))
 
     with open_bench(new_given, old_given, rerankers, usable, read_options) as bench:
         goal = _goal(bench, metric, options, checks, suite, notices)

@@ -11,9 +11,10 @@ import torch
 from msgspec import Struct, structs
 
 from regress import __version__
-from regress.errors import InputError
-from regress.files import atomic_writer, hash_bytes, reading
-from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights, write_weights
+from regress.errors import InputError, writing
+from regress.files import hash_bytes, reading
+from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights
+from regress.models.torch_files import write_torch_file
 from regress.patching.members import Member, Members, Roster
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Setting
@@ -71,8 +72,7 @@ def write_patch(output: Path, models: Sequence[Given], roster: Roster, setting: 
     )
     training = {"regress": __version__, "dev": dev.hash, "goal": goal}
     payload = {FORMAT_KEY: FORMAT, "arch": ARCH, "config": msgspec.to_builtins(config), "training": training}
-    with atomic_writer(output) as file:
-        write_weights(file, payload | {"files": {name: torch.from_numpy(content) for name, content in files.items()}})
+    write_torch_file(output, payload | {"files": {name: torch.from_numpy(content) for name, content in files.items()}})
 
 
 def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
@@ -95,8 +95,9 @@ def open_patch(path: Path, options: ModelOptions) -> PatchedModel:
         return target
 
     for name, content in contents.items():
-        with atomic_writer(unpacked(name)) as file:
-            file.write(content)
+        with writing(file := unpacked(name)):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
 
     def open_member(stored: StoredModel) -> Member:
         if stored.options.factory and not options.factory:

@@ -9,7 +9,7 @@ import torch
 
 from regress import __version__
 from regress.errors import InputError, RegressError, first_few
-from regress.files import atomic_writer, hash_file
+from regress.files import hash_file
 from regress.models.checkpoint import ARCHITECTURES, from_checkpoint, is_checkpoint, read_weights, write_checkpoint
 from regress.models.int8_weights import is_int8
 from regress.models.parsers.ensemble import Ensemble, EnsembleConfig
@@ -39,8 +39,7 @@ def combine(paths: Sequence[Path], output: Path, average_weights: bool = False) 
 
     models = [member.model for member in members]
     combined = _mean_of(models) if average_weights else ensemble_of(models)
-    with atomic_writer(output) as file:
-        write_checkpoint(file, combined.arch, combined, {"regress": __version__, "of": list(map(hash_file, paths))})
+    write_checkpoint(output, combined, {"regress": __version__, "of": list(map(hash_file, paths))})
     warning = (
         "These models started from different seeds, so their weights do not line up, and the mean is likely to be far "
         "worse than any of them. Check it with `regress compare`."

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from regress import __version__
 from regress.errors import InputError, first_few
-from regress.files import atomic_writer
 from regress.models.checkpoint import write_checkpoint
 from regress.models.own_model import OwnModel
 from regress.models.parsers.ensemble import Ensemble
@@ -59,8 +58,7 @@ def compress(
         job = Job(retraining, model.task, PRESETS[model.arch][preset].schedule)
         job.record |= record
         best, record = _retrain(model, job, PRESETS[model.arch][preset]), job.record
-    with atomic_writer(output) as file:
-        write_checkpoint(file, model.arch, model, record, steps.int8)
+    write_checkpoint(output, model, record, steps.int8)
     if job:
         job.finish()
     return best

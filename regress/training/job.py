@@ -12,10 +12,10 @@ import torch
 
 from regress import __version__
 from regress.errors import InputError
-from regress.files import atomic_writer, hash_bytes
+from regress.files import hash_bytes
 from regress.models.checkpoint import write_checkpoint
 from regress.models.own_model import OwnModel
-from regress.outputs import check_output
+from regress.outputs import check_output, require_room
 from regress.running.devices import choose_device, describe, exact_inference
 from regress.running.plan import in_order, plan_batches
 from regress.tasks import TASKS
@@ -27,6 +27,7 @@ from regress.training.progress import training_progress
 from regress.training.resuming import ResumeFile
 
 DEV_BATCH_TOKENS = 2048
+_STATE_BYTES = 16  # for each weight: itself, its best and Adam's two moments. A state is written beside the last one.
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Job:
         model.to(self.device)
         self._resume = ResumeFile(self.request.output, hash_bytes(msgspec.json.encode([design, self.record])))
         parameters = sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad)
+        if not self._resume.saved:
+            require_room(self._resume.path, _STATE_BYTES * parameters * min(self.schedule.epochs, 2))
         where = describe(self.device) + (" in mixed precision" if uses_mixed_precision(self.device) else "")
         print(f"Training {parameters:,} parameters on {sentences}, on {where}.", file=sys.stderr)
 
@@ -87,8 +90,7 @@ class Job:
         return best
 
     def save(self, model: OwnModel) -> None:
-        with atomic_writer(self.request.output) as file:
-            write_checkpoint(file, model.arch, model, self.record)
+        write_checkpoint(self.request.output, model, self.record)
         self.finish()
 
     def finish(self) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regress.errors import InputError
-from regress.files import atomic_writer
 from regress.locks import locked
-from regress.models.checkpoint import read_weights, write_weights
+from regress.models.torch_files import read_torch_file, write_torch_file
 
 
 class ResumeFile:
@@ -24,7 +23,7 @@ class ResumeFile:
             return None
         remedy = "Run that command again to finish it, or delete this file to start afresh."
         try:
-            saved = read_weights(self.path)
+            saved = read_torch_file(self.path)
         except InputError:
             raise InputError(self.path, "this training state is damaged.", "Delete it to start afresh.") from None
         if not isinstance(saved, dict) or saved.get("run") != self.run:
@@ -37,8 +36,7 @@ class ResumeFile:
         return locked(self.path, wait=False)
 
     def save(self, state: dict[str, Any]) -> None:
-        with atomic_writer(self.path) as file:
-            write_weights(file, {"run": self.run, **state})
+        write_torch_file(self.path, {"run": self.run, **state})
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

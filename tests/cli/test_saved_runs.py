@@ -1,11 +1,14 @@
 """The commands that start from a saved run: report, waive and verify."""
 
+import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from regress.reports.saved import read_result
-from tests.helpers import CASES, LENIENT, case_files, classification, write
+from tests.helpers import CASES, LENIENT, case_files, classification, json_lines, write
+from tests.models import tiny
 
 COMPARE = ("compare", "old.txt", "new.txt", "--suite", "gold.jsonl")
 WHY = ("--reason", "gold is wrong: see #1", "--owner", "search team", "--expires", "30d")
@@ -32,13 +35,41 @@ def test_a_saved_run_is_drawn_and_judged_again_without_its_inputs(cli, case):
     assert (second.metrics, second.scores, second.slices) == (first.metrics, first.scores, first.slices)
 
 
-def test_a_changed_run_or_a_later_format_is_refused(cli):
+def test_a_changed_run_is_refused(cli):
     classification(kept=9, broken=1)
     cli(*COMPARE)
     write(REPORT / "run.jsonl", (REPORT / "run.jsonl").read_text().replace("yes", "no"))
     assert cli("report")[0] == 2
-    write(REPORT / "result.json", (REPORT / "result.json").read_text().replace('"format": 1', '"format": 2'))
-    assert "Upgrade regress" in cli("report")[1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        ('"verdict": "fail"', '"verdict": "pass"', 1),
+        ('"metrics": {', '"metrics": {}, "other": {', 1),
+        ('"max": "3%"', '"max": "30%"', 2),
+        ('"task": "classification"', '"task": "class"', 2),
+        ('"cost": {}', '"cost": {"speedup": -1}', 2),
+        ('"cost": {}', '"cost": {"new": {"timing": {"words": [1], "seconds": [], "latencies_ms": []}}}', 2),
+        ('"cost": {}', '"other": ' + "[" * 50_000, 2),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_damaged_result_is_not_taken_on_trust(cli, before, after, code):
+    classification(kept=9, broken=1)
+    cli(*COMPARE)
+    text = (REPORT / "result.json").read_text()
+    assert before in text
+    write(REPORT / "result.json", text.replace(before, after, 1))
+    assert cli("verify", REPORT, "new.txt")[0] != 0
+    assert cli("report")[0] == code
+
+
+def test_waivers_are_added_through_a_link(cli):
+    classification(kept=9, broken=1)
+    Path("waivers.yaml").symlink_to(write("shared/waivers.yaml", ""))
+    cli(*COMPARE)
+    assert (cli("waive", "e9", *WHY)[0], "e9" in Path("shared/waivers.yaml").read_text()) == (0, True)
 
 
 def test_a_waiver_accepts_one_flip_and_both_figures_are_kept(cli):
@@ -123,6 +154,28 @@ def test_verify_passes_only_these_bytes_on_this_suite_under_these_rules(cli):
     assert cli("verify", "gold.jsonl", "shipped.txt")[0] == 2
     assert cli("report", "--checks", "strict")[0] == 1
     assert cli(*verify)[0] == 1
+
+
+def test_verify_holds_a_state_dict_to_its_base(cli):
+    network = tiny.network("classifier")
+    torch.save(network.state_dict(), "new.pt")
+    shutil.copytree(tiny.save(network, Path("base")), "copy")
+    texts = tiny.texts(6)
+    write(
+        "gold.jsonl",
+        json_lines({"text": a, "label": b} for a, b in zip(texts, tiny.plain_labels(network, texts), strict=True)),
+    )
+    assert cli("compare", "base", "new.pt", "--base", "base", "--suite", "gold.jsonl")[0] == 0
+
+    def verify(*options):
+        return cli("verify", REPORT, "new.pt", *options)[0]
+
+    assert [verify("--base", "base"), verify("--base", "copy"), verify(), verify("--base", "absent/")] == [0, 0, 1, 2]
+    write("regress.yaml", "new: {base: copy}\n")
+    write("copy/model.safetensors", "The base lends only its settings and its tokenizer.")
+    assert verify() == 0
+    write("copy/config.json", Path("base/config.json").read_text().replace("negative", "bad"))
+    assert (verify(), verify("--base", "base")) == (1, 0)
 
 
 def test_a_pass_that_rested_on_a_waiver_ends_with_it(cli):

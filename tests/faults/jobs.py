@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 from regress.cli import run
 from regress.demo.treebank import treebank
@@ -14,13 +15,12 @@ TRAIN = ("train", "--arch", "biaffine", "--train", "train.conllu", "--dev", "dev
 
 
 def make_it_quick():
-    from regress.patching import build
     from regress.training.loop import Schedule
     from regress.training.presets import PRESETS, Preset
     from tests.models.parsers import SIZES
 
     PRESETS["biaffine"]["small"] = Preset(SIZES, Schedule(epochs=2, batch_tokens=150, learning_rate=0.03))
-    build.TIMING_SECONDS = 0.001
+    mock.patch("regress.patching.cost.TIMING_SECONDS", 0.001).start()
 
 
 def freeze():

@@ -87,6 +87,15 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work(command, sp
     assert not calls() and "Training" not in printed
 
 
+@pytest.mark.parametrize("job", [jobs.train, jobs.patch])
+def test_too_little_room_is_found_before_the_work(job):
+    command = job()
+    with disk_at(".") as disk:
+        disk.leave_free(4)
+        code, printed = run(*command, before=[disk.join, make_it_quick])
+    assert (code, printed.startswith("Error: "), "0.02 are free" in printed) == (2, True, True), printed
+
+
 def test_a_pass_that_cannot_be_removed_is_no_verdict():
     command = jobs.compare_after_a_pass()
     with disk_at(".") as disk:

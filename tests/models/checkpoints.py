@@ -6,6 +6,5 @@ from regress.models.checkpoint import write_checkpoint
 
 
 def saved(model, name: str | Path, **training) -> Path:
-    with Path(name).open("wb") as file:
-        write_checkpoint(file, model.arch, model, training)
+    write_checkpoint(Path(name), model, training)
     return Path(name)

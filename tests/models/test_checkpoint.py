@@ -1,9 +1,11 @@
 import argparse
 import warnings
+from itertools import product
 from pathlib import Path
 
 import pytest
 import torch
+from torch.utils.serialization import config
 
 import regress
 from regress.errors import InputError
@@ -72,6 +74,27 @@ def test_a_truncated_file_is_refused(path, share):
     path.write_bytes(content[: int(share * len(content))])
     with pytest.raises(InputError, match=r"model\.pt: .*truncated"):
         read_weights(path)
+
+
+def test_no_flipped_bit_changes_a_weight_unnoticed(path):
+    """In the weights, and in the archive's entry for them, which no checksum covers."""
+    weights = torch.arange(4.0)
+    torch.save(weights, path)
+    content, refused = path.read_bytes(), 0
+    start, entry = content.index(weights.numpy().tobytes()), content.rindex(b"model/data/0") - 46
+    for place, bit in product([*range(start, start + 16), *range(entry, entry + 46)], range(8)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1 << bit]) + content[place + 1 :])
+        try:
+            assert read_weights(path).equal(weights)
+        except InputError:
+            refused += 1
+    assert refused > 16 * 8
+
+
+def test_weights_that_were_saved_without_checksums_load(path):
+    with config.patch("save.compute_crc32", False):
+        torch.save(torch.ones(3), path)
+    assert read_weights(path).tolist() == [1, 1, 1]
 
 
 def test_a_git_lfs_pointer_is_named(path):

@@ -102,18 +102,6 @@ def test_a_bad_option_is_refused_before_training(options, message, capsys):
     assert sorted(path.name for path in Path().iterdir()) == ["dev.conllu", "train.conllu"]
 
 
-def test_a_failed_write_leaves_the_earlier_checkpoint(capsys, monkeypatch):
-    def fill_the_disk(file, *model):
-        file.write(b"half")
-        raise OSError(28, "No space left on device")
-
-    Path("m.pt").write_bytes(b"earlier")
-    monkeypatch.setattr("regress.training.job.write_checkpoint", fill_the_disk)
-    assert run([*QUICK, "-o", "m.pt"]) == 2
-    assert "m.pt: cannot be written (No space left on device)" in capsys.readouterr().err
-    assert Path("m.pt").read_bytes() == b"earlier"
-
-
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
