@@ -110,8 +110,9 @@ def print_stand_ins(suite: Suite, ray: str, counts: tuple[int, ...]) -> None:
     for count in counts:
         options = {"factory": "stand_in:load", "batch_tokens": 1_024, "ray": ray, "ray_workers": count}
         seconds = 10 + count  # they start at about one a second
-        speed = run(f"us-{10**6 // STAND_IN_SPEED}", enlarged(suite, seconds * count * STAND_IN_SPEED), **options)
-        print(f"| {count} | {speed.steady_speed:,.0f} | {speed.steady_speed / count / STAND_IN_SPEED:.0%} |", flush=True)
+        ideal = count * STAND_IN_SPEED
+        speed = run(f"us-{10**6 // STAND_IN_SPEED}", enlarged(suite, seconds * ideal), **options).steady_speed
+        print(f"| {count} | {speed:,.0f} | {speed / ideal:.0%} |", flush=True)
 
 
 def print_projection(limit: float, start: float) -> None:

@@ -13,6 +13,7 @@ from regress.models.protocols import Profile
 from regress.patching.crew import Crew
 from regress.patching.members import BATCHES_AT_ONCE, Members, Roster, output_with, rename_label
 from regress.patching.trials import Bench
+from regress.running.identity import identity_of
 from regress.running.labels import Side, reconcile
 from regress.running.sides import predict_all
 from regress.running.sources import Location
@@ -42,6 +43,7 @@ def open_bench(
     # Before the workers are taken, since it needs some too.
     baseline = predict_all([(old.location.name, old.options)], dev, read_options) if rerankers else []
     with workers_for(everyone, dev.task) as workers:
+        identities = [identity_of(given, workers, place) for place, given in enumerate(everyone)]
         workers.spread()
         roster = Roster([{} for _ in everyone], weights)
         described = workers.call(_describe, roster)
@@ -49,8 +51,12 @@ def open_bench(
         if not known[0].can_score:
             problem = "this model can only predict, and a patch needs the new model's scores."
             raise InputError(new.location.name, problem, "Use its checkpoint, Hugging Face folder or ONNX export.")
-        crew = Crew(workers, roster, dev.inputs, workers.plan(dev.inputs, BATCHES_AT_ONCE))
-        written = crew.run("Predicting dev", [partial(_predict, place=place) for place in range(len(everyone))])
+        devices = [own.profile.device for own in known]
+        identity = [dev.task, identities, devices, workers.environment()] if all(identities) else None
+        plan = workers.plan(dev.examples.column("input"), BATCHES_AT_ONCE)
+        crew = Crew(workers, [given.location for given in everyone], identity, roster, dev.inputs, plan)
+        steps = [partial(_predict, place=place) for place in range(len(everyone))]
+        written = crew.run("Predicting dev", steps, TASKS[dev.task].output_type)
 
         sides = [
             Side(Predictions(outputs), Source(own.name, own.profile.kind, None), own.profile.labels, options.label_map)

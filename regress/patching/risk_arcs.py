@@ -37,6 +37,7 @@ class ArcEvidence:
         self.old_labels = _ArcLabels(old_readings, rivals) if members.old.offers else None
         self.new_arcs = new_arcs + self.new_labels.best()
         self.old_arcs = old_arcs + self.old_labels.best() if self.old_labels else self.new_arcs
+        self.likeliest: dict[float, Tensor] = {}  # heads, by the weight: tuning tries many penalties with each
         own_best = BiaffineParser.decode_readings(new_readings, None) if members.added_labels else []
         self.kept = {index: tree for index, [(tree, _)] in enumerate(own_best) if members.has_added_label(tree)}
 
@@ -72,8 +73,10 @@ class ArcEvidence:
         It therefore competes with the old tree and with the likeliest one, each whole tree counting as one more part.
         """
         arcs = mixed(self.new_arcs, self.old_arcs, setting)
+        if setting.weight not in self.likeliest:
+            self.likeliest[setting.weight] = self._best_heads(arcs)
         values = part_values(arcs, self.old_heads, setting)
-        trees = torch.stack([self._best_heads(values), self.old_tree, self._best_heads(arcs)], dim=2)
+        trees = torch.stack([self._best_heads(values), self.old_tree, self.likeliest[setting.weight]], dim=2)
 
         def summed(table: Tensor) -> Tensor:
             return table.gather(2, trees).masked_fill(~self.is_word[:, :, None], 0.0).sum(dim=1)

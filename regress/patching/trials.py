@@ -42,6 +42,7 @@ class Bench:
     def __post_init__(self) -> None:
         self.scorer = TASKS[self.suite.task].scorer(self.suite, self.read_options)
         self.untreated = Flips(self.suite, self.scorer, self.old, self.new)
+        self._output = TASKS[self.suite.task].output_type
 
     def judge(self, outputs: Sequence[Any]) -> Flips:
         """For outputs with the new model's labels. They are not kept."""
@@ -56,32 +57,37 @@ class Bench:
     def try_risk(self) -> Iterator[Trial]:
         weights = WEIGHTS if self.can_score else (1.0,)
         settings = [Risk(weight, penalty) for weight in weights for penalty in PENALTIES]
-        [by_input] = self.crew.run("Risk decoding", [partial(_decode_with_each, settings=settings)])
+        kind = tuple[list[self._output], list[int]]  # type: ignore[name-defined]
+        [by_input] = self.crew.run("Risk decoding", [partial(_decode_with_each, settings=settings)], kind)
         flawless = set()  # the weights at which a higher penalty has no flip left to repair
         for place, setting in enumerate(settings):
             if setting.weight not in flawless:
-                flips = self.judge([outputs[place] for outputs in by_input])
+                flips = self.judge([outputs[choices[place]] for outputs, choices in by_input])
                 yield Trial(setting, flips)
                 if not any(flips.negative(metric).any() for metric in self.scorer.units):
                     flawless.add(setting.weight)
 
     def try_bcr(self, proposals: Sequence[Proposal]) -> list[Trial]:
-        found = self.crew.run("BCR", [partial(bcr.decode, proposal=proposal) for proposal in proposals])
+        found = self.crew.run("BCR", [partial(bcr.decode, proposal=proposal) for proposal in proposals], self._output)
         return [Trial(Bcr(proposal), self.judge(outputs)) for proposal, outputs in zip(proposals, found, strict=True)]
 
     def pools(self, proposal: Proposal) -> list[list[Any]]:
-        return self.crew.run(f"Finding {proposal.count} candidates", [partial(bcr.find_pools, proposal=proposal)])[0]
+        step, kind = partial(bcr.find_pools, proposal=proposal), list[self._output]  # type: ignore[name-defined]
+        return self.crew.run(f"Finding {proposal.count} candidates", [step], kind)[0]
 
     def rerank(self, pools: Sequence[Sequence[Any]]) -> list[Any]:
-        return self.crew.run("Re-ranking", [bcr.rerank], pools)[0]
+        return self.crew.run("Re-ranking", [partial(bcr.rerank)], self._output, pools)[0]
 
 
-def _decode_with_each(members: Members, inputs: list[Any], settings: Sequence[Risk]) -> list[tuple[Any, ...]]:
-    """Each input's output under each setting. Most are equal, and those are kept once."""
+def _decode_with_each(members: Members, inputs: list[Any], settings: Sequence[Risk]) -> list[tuple[Any, list[int]]]:
+    """Each input's distinct outputs, which are few, and which of them each setting gives."""
     evidence = risk.gather(members, inputs)
-    seen: dict[Any, Any] = {}
-    by_setting = [[seen.setdefault(output, output) for output in evidence.decode(setting)] for setting in settings]
-    return list(zip(*by_setting, strict=True))
+    distinct: list[dict[Any, int]] = [{} for _ in inputs]
+    choices: list[list[int]] = [[] for _ in inputs]
+    for setting in settings:
+        for output, places, own in zip(evidence.decode(setting), distinct, choices, strict=True):
+            own.append(places.setdefault(output, len(places)))
+    return list(zip(map(list, distinct), choices, strict=True))
 
 
 def right_in_each(counts: Counts) -> Ints:

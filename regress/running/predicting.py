@@ -10,10 +10,10 @@ import numpy as np
 
 from regress import files
 from regress.errors import InputError, RegressError
-from regress.models.factory import declared_fingerprint
 from regress.models.protocols import Answer, Profile
 from regress.running import writable
 from regress.running.cache import Entry, make_key
+from regress.running.identity import identity_of
 from regress.running.options import ModelOptions
 from regress.running.plan import Batches
 from regress.running.progress import progress
@@ -75,7 +75,7 @@ class _Job:
         self.inputs, self.places = suite.examples.column("input").distinct()  # a repeated input runs once
         self.answer_type: Any = Answer[TASKS[suite.task].output_type]  # type: ignore[misc]
         self.environment = workers.environment()
-        self.identity = self._identity()
+        self.identity = identity_of(Given(location, options), workers)
 
     def from_cache(self) -> _Finished | None:
         entry = self._entry(self.environment.device)
@@ -121,26 +121,11 @@ class _Job:
             entry.remove("*")
             raise
 
-    def _identity(self) -> list[Any] | None:
-        """What stands for the model in the cache. None if it could change without this changing."""
-        location, options = self.location, self.options
-        content = location.hash  # before the model runs, whether or not it is cached
-        if not options.cache or location.kind == "object":
-            return None
-        if location.kind == "factory":  # one without files has only a name, which its fingerprint vouches for
-            declared = self.workers.call(_fingerprint)
-            return declared and [location.kind, content or location.name, declared]
-        return None if options.factory else [location.kind, content]  # a patch may run a factory, whose code may change
-
     def _entry(self, device: str) -> Entry:
         if self.identity is None:
             return Entry(None)
-        # Names are left out, as what they name is hashed. Labels are renamed and gold is checked on every run.
-        settings = msgspec.structs.replace(
-            self.options.without_cluster(), device="auto", base=None, factory=None, label_map={}, allow_unwritable=False
-        )
         environment = msgspec.structs.replace(self.environment, device=device)
-        return Entry(make_key(self.identity, settings, environment, self.suite.task, self._input_hashes))
+        return Entry(make_key(self.identity, environment, self.suite.task, self._input_hashes))
 
     @cached_property
     def _input_hashes(self) -> list[str]:
@@ -183,12 +168,6 @@ class _Job:
 
 def _profile(held: Held, _: None) -> Profile:
     return held.models[0].profile
-
-
-def _fingerprint(held: Held, _: None) -> list[str] | None:
-    """Asked where the model runs, since it may be of something that is installed there."""
-    location, options = held.given[0]
-    return declared_fingerprint(str(options.factory), location.name)
 
 
 def _unwritable(held: Held, texts: list[tuple[str, ...]]) -> dict[int, str]:

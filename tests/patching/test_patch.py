@@ -6,7 +6,8 @@ import torch
 
 import regress
 from regress.errors import RegressError
-from regress.patching import trials
+from regress.patching import crew, trials
+from regress.running.cache import cache_files
 from regress.tasks import TASKS
 from regress.tasks.data import Example, Predictions
 from tests.helpers import LENIENT, json_lines, write
@@ -70,12 +71,40 @@ def test_a_patch_stands_alone_and_gives_what_was_tuned(new, options):
     assert record.cost.size == Path("patched.pt").stat().st_size > record.cost.new_size == new.stat().st_size
 
     first = Path("patched.pt").read_bytes()
-    patch(old, new, dev, **options)
+    patch(old, new, dev, cache=False, **options)
     assert Path("patched.pt").read_bytes() == first
     old.unlink(), new.unlink()
     assert torch.load("patched.pt", weights_only=True)["arch"] == "patched"
     served = regress.load("patched.pt")
     assert served.predict(SENTENCES) == [served.predict([sentence])[0] for sentence in SENTENCES]
+
+
+def test_tuning_that_was_stopped_goes_on_and_is_reused_only_for_the_same_models(monkeypatch):
+    old, new, dev = parsers()
+    options = {"max_nfr": "50%", "count": 3, "p": 0.2, "batch_tokens": 1, "analysis": True}
+    expected = patch(old, new, dev, cache=False, **options)
+    run, done = crew._run, []
+
+    def run_and_count(held, item):
+        if len(done) == stop_at:
+            raise KeyboardInterrupt
+        done.append(item)
+        return run(held, item)
+
+    monkeypatch.setattr(crew, "_run", run_and_count)
+    stop_at = 11
+    with pytest.raises(KeyboardInterrupt):
+        patch(old, new, dev, **options)
+    stop_at = None
+    for _ in range(2):
+        record = patch(old, new, dev, **options)
+        assert (record.tried, record.analysis) == (expected.tried, expected.analysis)
+    assert len(done) == len(cache_files()) > 11  # each ran once
+
+    saved(random_model("biaffine", 3), new)
+    done.clear()
+    assert patch(old, new, dev, method="risk", max_nfr="50%", batch_tokens=1).new != expected.new
+    assert done
 
 
 @pytest.mark.filterwarnings("ignore:.*were cut to fit")
