@@ -18,7 +18,7 @@ from regress.patching.opening import open_bench
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Bcr, Risk, Setting
 from regress.patching.trials import Bench, right_in_each
-from regress.running.loading import Model, load
+from regress.running.api import Model, load
 from regress.running.options import ModelOptions
 from regress.running.sources import locate
 from regress.running.workers import Given, Held

@@ -8,7 +8,7 @@ from regress.errors import RegressError
 if TYPE_CHECKING:
     from regress.comparison import compare
     from regress.patching.api import patch
-    from regress.running.loading import load
+    from regress.running.api import load
     from regress.tasks.data import Sentence, Tree
 
 __all__ = ["RegressError", "Sentence", "Tree", "compare", "load", "patch"]
@@ -17,7 +17,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `regress --help` and the pytest plugin do not pay for numpy.
 _HOMES = {
     "compare": "regress.comparison",
-    "load": "regress.running.loading",
+    "load": "regress.running.api",
     "patch": "regress.patching.api",
     "Sentence": "regress.tasks.data",
     "Tree": "regress.tasks.data",
