@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -126,11 +126,12 @@ def _renamed_label(
     in_gold = {part for label in labels for part in scorer.label_parts(label)} | {*scorer.unscored_labels}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()
+    labels_at = lru_cache(1)(lambda index: set(task.labels_of(outputs[index])))
     for index, label, answer in flips.answers_at(never_right[coded], outputs):
         sizes.update(scorer.label_parts(label))
         for gold, other in zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False):
             is_suspect = other not in mapped and (other not in in_gold or _are_twins(gold, other))
-            if is_suspect and other in task.labels_of(outputs[index]):
+            if is_suspect and other in labels_at(index):
                 swaps[gold, other] += 1
     written = cache(lambda: task.labels_in(outputs))
     for (gold, other), count in swaps.most_common(_MAX_SUSPECTS):

@@ -93,6 +93,7 @@ def score_value(formula: Formula, tally: Tally) -> float:
 def measure_score(formula: Formula, old: Tally, new: Tally, resampler: Resampler) -> Score:
     if not (new.gold.any() or old.predicted.any() or new.predicted.any()):
         return Score(old=None, new=None, delta=None, retention=None)
+    old, new = _with_classes_in_use(old), _with_classes_in_use(new)
     before, after = score_value(formula, old), score_value(formula, new)
     values = {"old": before, "new": after, "delta": after - before, "retention": after / before if before else None}
     score = Score(**values)  # type: ignore[arg-type]
@@ -115,6 +116,15 @@ def measure_score(formula: Formula, old: Tally, new: Tally, resampler: Resampler
     drawn["delta"] = draws(new_sums, up, down) - draws(old_sums, down, up)
     score.intervals = _with_retention(drawn, values, resampler)
     return score
+
+
+def _with_classes_in_use(tally: Tally) -> Tally:
+    """The work grows with the classes, and a small slice has few of them."""
+    if tally.gold_class is None or tally.predicted_class is None:
+        return tally
+    in_use = np.bincount(np.concatenate([tally.gold_class, tally.predicted_class])) > 0
+    numbers = np.cumsum(in_use) - 1
+    return tally._replace(gold_class=numbers[tally.gold_class], predicted_class=numbers[tally.predicted_class])
 
 
 def _columns(tally: Tally) -> list[tuple[Ints, Ints]]:

@@ -1,7 +1,9 @@
 """Scoring for the tasks whose parts are labelled spans."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,16 @@ from regress.tasks.scoring import INVALID, MISSED, Judgement, Labels, Scorer, Ta
 
 Span = tuple[int, int, str]  # first word, the word after the last, label
 OTHER_BOUNDS = "(other boundaries)"
+
+
+def overlap_test(spans: Iterable[Span]) -> Callable[[Span], bool]:
+    """A function that tells whether a span overlaps one of these that has its label, without trying each."""
+    starts: dict[str, list[int]] = defaultdict(list)
+    furthest: dict[str, list[int]] = defaultdict(lambda: [0])  # the last end, of the first so many to start
+    for start, end, label in sorted(spans):
+        starts[label].append(start)
+        furthest[label].append(max(furthest[label][-1], end))
+    return lambda span: furthest[span[2]][bisect_left(starts[span[2]], span[1])] > span[0]
 
 
 class SpanScorer(Scorer):
@@ -67,10 +79,5 @@ class SpanScorer(Scorer):
         spans = self.spans(index, output)
         if spans is None:
             return [INVALID] * len(self.gold[index])
-        label_at = {(start, end): label for start, end, label in spans}
-
-        def missing(start: int, end: int, label: str) -> str:
-            moved = any(other == label and left < end and start < right for left, right, other in spans)
-            return OTHER_BOUNDS if moved else MISSED
-
-        return [label_at.get(span[:2]) or missing(*span) for span in self.gold[index]]
+        label_at, is_moved = {(start, end): label for start, end, label in spans}, overlap_test(spans)
+        return [label_at.get(span[:2]) or (OTHER_BOUNDS if is_moved(span) else MISSED) for span in self.gold[index]]

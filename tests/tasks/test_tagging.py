@@ -6,6 +6,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 import regress
 from regress.errors import RegressError
+from regress.tasks.spans import overlap_test
 from regress.tasks.suite import load_suite
 from regress.tasks.tagging import entities
 from tests.generated import random_tags
@@ -112,3 +113,11 @@ def test_numbers_for_tags_are_refused():
 def test_a_file_without_sentence_breaks_is_refused():
     with pytest.raises(RegressError, match="limit of 10,000 words"):
         load_suite(write("gold.conll", "a O\nb B-X\n" * 6_000))
+
+
+def test_overlaps_are_those_that_trying_each_span_finds():
+    random = Random(0)
+    for _ in range(300):
+        span, *others = ((*sorted(random.choices(range(7), k=2)), random.choice("AB")) for _ in range(4))
+        expected = any(label == span[2] and start < span[1] and span[0] < end for start, end, label in others)
+        assert overlap_test(others)(span) == expected

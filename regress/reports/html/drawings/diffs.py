@@ -1,6 +1,7 @@
 """Free text, compared word by word with the nearest reference."""
 
 import re
+from functools import partial
 
 from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
@@ -37,7 +38,7 @@ class DiffDrawer(Drawer):
 def _pieces(output: str, references: list[str]) -> list[Piece]:
     if not output or output in references:
         return [output]
-    nearest = min(references, key=lambda reference: Levenshtein.distance(reference, output))
+    nearest = min(references, key=partial(Levenshtein.distance, output)) if references[1:] else references[0]
     words = tuple(_WORD.findall(nearest))
     pieces: list[Piece] = []
     done = 0

@@ -7,7 +7,7 @@ from msgspec import Struct
 from regress.gate.flips import Flips
 from regress.reports.html.drawings.base import BROKEN, DROPPED, KEPT, REPLACING, SPURIOUS, STILL_WRONG, Drawer
 from regress.tasks.data import Words
-from regress.tasks.spans import Span, SpanScorer
+from regress.tasks.spans import Span, SpanScorer, overlap_test
 from regress.tasks.tagging import TokenScorer
 
 MarkedSpan = tuple[int, int, str, str]  # a span and its state, in the order that spans open
@@ -38,14 +38,11 @@ class SpanDrawer(Drawer):
         gold = dict(zip(self._scorer.gold[index], self.states(index), strict=True))
         states: dict[Any, str] = dict.fromkeys(flips.new.extras[index], STILL_WRONG)
         states |= dict.fromkeys(spurious, SPURIOUS) | gold
-        lost: set[int] = set()
-        for broken in (span for span, state in gold.items() if state == BROKEN):
-            replacing = [span for span in spurious if _replaces(span, broken)]
-            states |= dict.fromkeys(replacing, REPLACING)
-            lost |= set(range(*broken[:2])).difference(*(range(start, end) for start, end, _ in replacing))
+        broken = [span for span, state in gold.items() if state == BROKEN]
+        states |= dict.fromkeys(_replacing(spurious, broken), REPLACING)
         old_spans, new_spans = self._marked(index, old, states), self._marked(index, new, states)
         marked_gold = [(*span, state) for span, state in gold.items() if state != self._hidden]
-        return Spans(words, marked_gold, old_spans, new_spans, sorted(lost))
+        return Spans(words, marked_gold, old_spans, new_spans, _lost_words(spurious, broken))
 
     def _marked(self, index: int, output: Any, states: dict[Span, str]) -> list[MarkedSpan] | str:
         spans = self._scorer.spans(index, output)
@@ -54,6 +51,14 @@ class SpanDrawer(Drawer):
         return [(*span, state) for span in spans if (state := states.get(span, DROPPED)) != self._hidden]
 
 
-def _replaces(span: Span, broken: Span) -> bool:
-    """Whether it has the same words under another label, or the same label over some of the words."""
-    return span[:2] == broken[:2] or (span[2] == broken[2] and span[0] < broken[1] and broken[0] < span[1])
+def _replacing(spurious: list[Span], broken: list[Span]) -> list[Span]:
+    """Those with a broken span's words under another label, or with its label over some of its words."""
+    bounds, overlaps = {span[:2] for span in broken}, overlap_test(broken)
+    return [span for span in spurious if span[:2] in bounds or overlaps(span)]
+
+
+def _lost_words(spurious: list[Span], broken: list[Span]) -> list[int]:
+    bounds = {span[:2] for span in spurious}
+    covered = {(word, label) for start, end, label in spurious for word in range(start, end)}
+    moved = (span for span in broken if span[:2] not in bounds)
+    return sorted({word for start, end, label in moved for word in range(start, end) if (word, label) not in covered})
