@@ -5,8 +5,10 @@ import pytest
 pytest_plugins = ["pytester"]
 
 
-def pytest_collection_finish():
-    """regress collects garbage before it loads a model. Going through torch and transformers would take 0.3 s."""
+@pytest.fixture(autouse=True, scope="module")
+def quick_garbage_collection():
+    """regress collects garbage before it loads a model. Going through all that is imported would take 0.3 s."""
+    gc.collect()
     gc.freeze()
 
 

@@ -6,8 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-
 from regress.errors import InputError
 from regress.files import replacing
 from regress.models import int8
@@ -54,12 +52,9 @@ def compress_labeller(
         with quietly():
             if steps.int8:
                 write_int8(network, tokenizer, per_token, folder, location.name)
-            try:
-                if not steps.int8:
-                    network.to(stored_as).save_pretrained(folder)
-                tokenizer.as_saved().save_pretrained(folder)
-            except Exception as error:  # safetensors and tokenizers do not raise OSError
-                raise OSError(reason_for(error)) from error
+            else:
+                _save(network.to(stored_as), folder)
+            _save(tokenizer.as_saved(), folder)
     if job:
         job.finish()
     return best
@@ -86,6 +81,13 @@ def _retrain(network: Any, tokenizer: Tokenizer, job: Job, options: ModelOptions
     return best
 
 
+def _save(part: Any, folder: Path) -> None:
+    try:
+        part.save_pretrained(folder)
+    except Exception as error:  # on a full disk, safetensors and tokenizers do not raise OSError
+        raise OSError(reason_for(error)) from error
+
+
 @contextmanager
 def _new_folder(output: Path) -> Iterator[Path]:
     """A folder that appears at `output` whole, or not at all. It may take the place of an empty one."""
@@ -96,7 +98,4 @@ def _new_folder(output: Path) -> Iterator[Path]:
                 raise InputError(output, "this already exists.", remedy)
             output.rmdir()  # now, as one that cannot be replaced, such as a mount point, would waste the work
         try_writing(folder)
-        try:
-            yield folder
-        except SafetensorError as error:  # which is what it makes of a full disk
-            raise OSError(error) from None
+        yield folder

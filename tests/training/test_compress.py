@@ -135,9 +135,8 @@ def test_a_full_disk_is_blamed_on_the_output(cli, monkeypatch):
 
     tiny.save(tiny.network("classifier"), Path("big"))
     monkeypatch.setattr(transformers.PreTrainedModel, "save_pretrained", fill_the_disk)
-    assert (
-        "small: cannot be written (I/O error: No space" in cli("compress", "big", "--sparsity", "5%", "-o", "small")[1]
-    )
+    printed = cli("compress", "big", "--sparsity", "5%", "-o", "small")[1]
+    assert "small: cannot be written (SafetensorError: I/O error: No space" in printed
     assert [path.name for path in Path().iterdir()] == ["big"]
 
 
