@@ -91,7 +91,12 @@ def _mixed_up_labels(flips: Flips, mapped: Collection[str]) -> str | None:
     units, correct = flips.scorer.units[metric], flips.old.correct[metric]
     if not units.labels or mapped or len(correct) < _MANY_UNITS or correct.mean() >= _LARGE_SHARE:
         return None
-    swaps = Counter((label, answer) for _, label, answer in flips.answers_at(~correct, flips.old_predictions.outputs))
+    outputs = flips.old_predictions.outputs
+    written = TASKS[flips.suite.task].labels_in(outputs)  # an answer may also be a note, such as "(nothing)"
+    answers = flips.answers_at(~correct, outputs)
+    swaps = Counter(
+        (label, answer) for _, label, answer in answers if written.issuperset(flips.scorer.label_parts(answer))
+    )
     meaning = {answer: (label, count) for (label, answer), count in reversed(swaps.most_common())}
     if len({label for label, _ in meaning.values()}) < 2 or sum(
         count for _, count in meaning.values()
@@ -122,7 +127,8 @@ def _renamed_label(
     if not units.labels:
         return None
     labels, coded = units.labels
-    never_right = np.bincount(coded[judgement.correct[scorer.labelled_metric]], minlength=len(labels)) == 0
+    never_right = np.ones(len(labels), np.bool_)
+    never_right[coded[judgement.correct[scorer.labelled_metric]]] = False
     in_gold = {part for label in labels for part in scorer.label_parts(label)} | {*scorer.unscored_labels}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()

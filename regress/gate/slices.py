@@ -93,7 +93,7 @@ class Slicer:
 
     def _having(self, name: str, value: str) -> Ints:
         if name == LENGTH and name not in self._metadata:
-            if not (match := _RANGE.fullmatch(value)):
+            if not (match := _RANGE.fullmatch(value)) or int(match[3] or match[1]) < int(match[1]):
                 raise EmptySliceError(f"{quote(value)} is not a length.", "Write a number of words: 7, 10-20 or 30+.")
             longest = np.inf if match[2] else int(match[3] or match[1])
             return np.flatnonzero((self._lengths >= int(match[1])) & (self._lengths <= longest))

@@ -1,6 +1,6 @@
 """Sequences that keep their items as MessagePack, and make Python objects of them only while they are read.
 
-A parsed sentence takes about 3,000 bytes as objects, and about 400 packed. Changing an item that was read changes
+That takes a fraction of the memory, as no word is an object of its own. Changing an item that was read changes
 nothing here. Reading in order is about twice as fast as by index.
 """
 
@@ -18,11 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Item = TypeVar("Item")
+Dump = tuple[bytes, bytes]  # the items, and where each starts
 
 _BATCH = 256  # few enough to stay in the processor's cache
 # MessagePack starts an array with its length added to the first of these, or with another and the length after it.
 _SHORT_ARRAY, _ARRAY_16, _ARRAY_32 = 0x90, 0xDC, 0xDD
 _encode = msgspec.msgpack.Encoder().encode
+_fields = cache(msgspec.structs.fields)
 
 
 def batched(items: Iterable[Item], size: int = _BATCH) -> Iterator[list[Item]]:
@@ -37,7 +39,7 @@ def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
 
 @cache
 def _field_decoder(kind: Any, name: str) -> msgspec.msgpack.Decoder[Any]:
-    [field] = (one for one in msgspec.structs.fields(kind) if one.name == name)
+    [field] = (one for one in _fields(kind) if one.name == name)
     part: Any = msgspec.defstruct("Part", [(name, field.type, field.default)], gc=False)
     return _decoder(list[part])
 
@@ -64,12 +66,29 @@ class Packed(_ListLike[Item]):
         self._bounds.append(len(self._bytes))
 
     def extend(self, items: Iterable[Item]) -> None:
-        self._extend_encoded(map(_encode, items))
+        if isinstance(items, Packed) and items.kind == self.kind:
+            self._bounds.frombytes((np.array(items._bounds[1:], np.int64) + len(self._bytes)).tobytes())
+            self._bytes += items._bytes
+        else:
+            self._extend_encoded(map(_encode, items))
 
     def _extend_encoded(self, items: Iterable[bytes | bytearray]) -> None:
         for batch in batched(items):
             self._bounds.fromlist(list(accumulate(map(len, batch), initial=self._bounds.pop())))
             self._bytes += b"".join(batch)
+
+    def dumped(self) -> Dump:
+        """As plain data, without reading the items."""
+        return bytes(self._bytes), self._bounds.tobytes()
+
+    @classmethod
+    def loaded(cls, kind: Any, dump: Dump) -> Self:
+        packed = cls(kind)
+        packed._bytes, packed._bounds = bytearray(dump[0]), array("q", dump[1])
+        return packed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.loaded, (self.kind, self.dumped())
 
     def take(self, places: Iterable[int]) -> "Packed[Item]":
         taken: Packed[Item] = Packed(self.kind)
@@ -132,13 +151,26 @@ class Columns(_ListLike[Item]):
 
     def __init__(self, kind: Any, items: Iterable[Item] = ()) -> None:
         self.kind, self._struct = kind, get_origin(kind) or kind
-        self._columns: dict[str, Packed[Any]] = {one.name: Packed(one.type) for one in msgspec.structs.fields(kind)}
+        self._columns: dict[str, Packed[Any]] = {one.name: Packed(one.type) for one in _fields(kind)}
         self.extend(items)
 
     def extend(self, items: Iterable[Item]) -> None:
+        if isinstance(items, Columns) and items.kind == self.kind:
+            for name, column in self._columns.items():
+                column.extend(items.column(name))
+            return
         for batch in batched(items):
             for name, column in self._columns.items():
                 column.extend(map(operator.attrgetter(name), batch))
+
+    def dumped(self) -> list[Dump]:
+        return [column.dumped() for column in self._columns.values()]
+
+    @classmethod
+    def loaded(cls, kind: Any, dumps: Sequence[Dump]) -> Self:
+        columns = cls(kind)
+        fields = zip(_fields(kind), dumps, strict=True)
+        return columns._with_columns({field.name: Packed.loaded(field.type, dump) for field, dump in fields})
 
     def column(self, name: str) -> Packed[Any]:
         return self._columns[name]

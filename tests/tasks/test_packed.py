@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,6 +20,9 @@ def test_packed_items_read_as_a_list_of_them_does(items, data):
         part, order = data.draw(st.slices(len(plain))), data.draw(st.permutations(range(len(plain))))
         assert packed[part] == plain[part]
         assert packed.take(order) == [plain[place] for place in order]
+        joined = type(packed).loaded(packed.kind, packed.dumped())
+        joined.extend(pickle.loads(pickle.dumps(packed)))
+        assert joined == plain + plain
         for index in (len(plain), -len(plain) - 1):
             with pytest.raises(IndexError):
                 packed[index]
