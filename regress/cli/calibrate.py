@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from regress.cli.flags import percentage
 from regress.cli.model_options import model_options
-from regress.cli.percentage import percentage
 from regress.cli.read_options import read_options
 from regress.reports.escaping import for_terminal
 

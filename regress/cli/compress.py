@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
+from regress.cli.flags import percentage, with_flags
 from regress.cli.model_options import BASE, CORRECTOR_OPTIONS, LABEL_MAP
-from regress.cli.percentage import percentage
-from regress.cli.read_options import with_flags
 from regress.cli.train import training_options
 
 SPARSITY_NOTE = (

@@ -1,11 +1,10 @@
 """A flag for each field of `ModelOptions`. One that is not given is None or empty, so that regress.yaml can set it."""
 
-import math
 from typing import Any
 
 import click
 
-from regress.cli.read_options import pairs, with_flags
+from regress.cli.flags import a_number, pairs, with_flags
 
 
 def _settings(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
@@ -21,12 +20,6 @@ def _settings(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 
 def _line_feeds(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
     return value and value.replace("\\n", "\n")
-
-
-def a_number(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    if value is not None and math.isnan(value):  # it slips through a range, since no comparison with it is true
-        raise click.BadParameter("nan is not a number.")
-    return value
 
 
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}

@@ -1,28 +1,10 @@
 """Flags that several commands share. One not given is None or empty, so that regress.yaml can set it."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from regress.cli.flags import pairs, with_flags
+
 _TASKS = ("dependency", "semantic", "tagging", "gec", "classification", "text")
-
-
-def pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    for value in values:
-        if "=" not in value:
-            raise click.BadParameter(f"write {param.metavar}, not {value!r}.")
-    return dict(value.split("=", 1) for value in values)
-
-
-def with_flags(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for flag in reversed(flags):
-            command = flag(command)
-        return command
-
-    return decorate
 
 
 gold_options = with_flags(

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from regress.cli.model_options import a_number
-from regress.cli.read_options import with_flags
+from regress.cli.flags import a_number, with_flags
 
 training_options = with_flags(
     click.option(
