@@ -48,12 +48,12 @@ class Entry:
             checksum, _, content = self._path(name).read_bytes().partition(b"\n")
         except OSError:
             return None
-        return msgspec.json.decode(content, type=kind) if checksum == self._checksum(name, content) else None
+        return msgspec.msgpack.decode(content, type=kind) if checksum == self._checksum(name, content) else None
 
     def write(self, name: str, value: object) -> None:
         if not self._writable:
             return
-        content = msgspec.json.encode(value)
+        content = msgspec.msgpack.encode(value)
         try:
             cache_folder().mkdir(parents=True, exist_ok=True)
             self._path(name).write_bytes(self._checksum(name, content) + b"\n" + content)

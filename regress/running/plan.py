@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Result = TypeVar("Result")
 
@@ -20,24 +20,6 @@ def plan_batches(lengths: Sequence[int], token_budget: int) -> list[list[int]]:
         batches.append(longest_first[start : start + rows])
         start += rows
     return batches
-
-
-class Batches(Sequence[list[Any]]):
-    """The inputs of each batch, fetched only when it is asked for: those of a large suite are kept packed."""
-
-    def __init__(self, inputs: Sequence[Any], plan: Sequence[Sequence[int]]) -> None:
-        self._inputs, self._plan = inputs, plan
-
-    def __len__(self) -> int:
-        return len(self._plan)
-
-    def __getitem__(self, number: Any) -> Any:
-        return [self._inputs[index] for index in self._plan[number]]
-
-
-def runs_of(size: int, total: int) -> list[range]:
-    """A plan that takes the inputs as they come."""
-    return [range(start, min(start + size, total)) for start in range(0, total, size)]
 
 
 def in_order(plan: Sequence[Sequence[int]], by_batch: Iterable[Iterable[Result]]) -> list[Result]:

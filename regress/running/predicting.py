@@ -1,7 +1,6 @@
 """One model's answers on one suite: from the cache where it has them, from the model where it does not."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 from itertools import chain, compress
 from typing import Any
 
@@ -15,7 +14,6 @@ from regress.running import writable
 from regress.running.cache import Entry, make_key
 from regress.running.identity import identity_of
 from regress.running.options import ModelOptions
-from regress.running.plan import Batches
 from regress.running.progress import progress
 from regress.running.runner import Groups, prepare_batch, run_prepared
 from regress.running.sources import Location
@@ -23,9 +21,7 @@ from regress.running.workers import Given, Held, Workers, workers_for
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Source, Suite
 from regress.tasks.overlap import input_digest
-from regress.tasks.packed import Columns, batched
-
-_ANSWERS_IN_FILE = 10_000  # so that a large suite's are never all objects at once
+from regress.tasks.packed import Columns, Dump, Packed
 
 
 def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Predictions, Source, Profile]:
@@ -35,7 +31,8 @@ def predict(location: Location, options: ModelOptions, suite: Suite) -> tuple[Pr
         finished = job.from_cache()
         profile, answers, notes = finished or job.from_model()
 
-    answers = answers.take(job.places)
+    if len(answers) < len(job.places):
+        answers = answers.take(job.places)
     cut = list(compress(suite.examples.column("id"), answers.column("truncated")))
     if cut:
         limits = "`--max-length` or `--max-new-tokens`" if profile.writes_text else "`--max-length`"
@@ -73,13 +70,13 @@ class _Job:
         self.suite = suite
         self.workers = workers
         self.inputs, self.places = suite.examples.column("input").distinct()  # a repeated input runs once
-        self.answer_type: Any = Answer[TASKS[suite.task].output_type]  # type: ignore[misc]
+        self.inputs_hash = files.hash_bytes(self.inputs.dumped()[0])
         self.environment = workers.environment()
         self.identity = identity_of(Given(location, options), workers)
 
     def from_cache(self) -> _Finished | None:
         entry = self._entry(self.environment.device)
-        profile, answers = entry.read("profile", Profile), self._stored(entry)
+        profile, answers = entry.read("profile", Profile), self._read(entry, "answers")
         if profile is None or answers is None:
             return None
         notes = self._check_writable(entry, may_load=False) if profile.writes_text else []
@@ -90,29 +87,21 @@ class _Job:
         profile = self.workers.call(_profile)
         entry = self._entry(profile.device or self.environment.device)
         notes = self._check_writable(entry, may_load=True) if profile.writes_text else []
-        answers = self._stored(entry)
+        answers = self._read(entry, "answers")
         if answers is None:
             try:
                 answers = self._run(profile, entry)
             except RegressError as error:
                 raise RegressError(f"{self.location.name}: {error}") from error.__cause__
             self._require_unchanged(entry)
-            for start in range(0, len(answers), _ANSWERS_IN_FILE):
-                entry.write(f"answers-{start}", answers[start : start + _ANSWERS_IN_FILE])
+            entry.write("answers", answers.dumped())
         entry.write("profile", profile)
         entry.remove("batch-*")
         return profile, answers, notes or []
 
-    def _stored(self, entry: Entry) -> _Answers | None:
-        answers: _Answers = Columns(self.answer_type)
-        for start in range(0, len(self.inputs), _ANSWERS_IN_FILE):
-            if (part := self._read(entry, f"answers-{start}")) is None:
-                return None
-            answers.extend(part)
-        return answers
-
-    def _read(self, entry: Entry, name: str) -> list[Answer[Any]] | None:
-        return entry.read(name, list[self.answer_type])  # type: ignore[name-defined]
+    def _read(self, entry: Entry, name: str) -> _Answers | None:
+        dumped = entry.read(name, list[Dump])
+        return None if dumped is None else Columns.loaded(_answer_type(self.suite.task), dumped)
 
     def _require_unchanged(self, entry: Entry) -> None:
         try:
@@ -125,11 +114,7 @@ class _Job:
         if self.identity is None:
             return Entry(None)
         environment = msgspec.structs.replace(self.environment, device=device)
-        return Entry(make_key(self.identity, environment, self.suite.task, self._input_hashes))
-
-    @cached_property
-    def _input_hashes(self) -> list[str]:
-        return [files.hash_bytes(msgspec.json.encode(part)) for part in batched(self.inputs)]
+        return Entry(make_key(self.identity, environment, self.suite.task, self.inputs_hash))
 
     def _check_writable(self, entry: Entry, may_load: bool) -> list[str] | None:
         """Notes on the gold outputs that the model cannot write. None if it would take the absent model to tell."""
@@ -146,24 +131,29 @@ class _Job:
     def _run(self, profile: Profile, entry: Entry) -> _Answers:
         """Each batch is stored as it finishes, so a run that was stopped goes on from there."""
         plan = self.workers.plan(self.inputs)
-        answers: _Answers = Columns(self.answer_type)
+        answers: _Answers = Columns(_answer_type(self.suite.task))
         finished: list[int] = []
         waiting: list[int] = []
         for number in range(len(plan)):
             stored = self._read(entry, f"batch-{number}")
             answers.extend(stored or ())
             (finished if stored else waiting).append(number)
-        batches = Batches(self.inputs, [plan[number] for number in waiting])
+        batches = [self.inputs.take(plan[number]) for number in waiting]
         title = " on ".join(filter(None, [self.location.name, profile.device]))
         with progress(title, len(self.inputs), len(answers)) as advance:
             for place, (found, notes) in self.workers.map(_answer, batches, _prepare):
-                entry.write(f"batch-{waiting[place]}", found)
+                entry.write(f"batch-{waiting[place]}", found.dumped())
                 finished.append(waiting[place])
                 answers.extend(found)
                 profile.notes = notes
                 advance(len(found))
         answered = np.fromiter(chain.from_iterable(plan[number] for number in finished), int)
         return answers.take(answered.argsort().tolist())
+
+
+@cache
+def _answer_type(task: str) -> Any:
+    return Answer[TASKS[task].output_type]  # type: ignore[misc]
 
 
 def _profile(held: Held, _: None) -> Profile:
@@ -174,10 +164,11 @@ def _unwritable(held: Held, texts: list[tuple[str, ...]]) -> dict[int, str]:
     return writable.find_unwritable(held.models[0], texts)
 
 
-def _prepare(held: Held, batch: Sequence[Any]) -> Groups:
-    return prepare_batch(held.models[0], batch)
+def _prepare(held: Held, batch: Packed[Any]) -> Groups:
+    return prepare_batch(held.models[0], list(batch))
 
 
-def _answer(held: Held, groups: Groups) -> tuple[list[Answer[Any]], list[str]]:
-    """With the model's notes, as some things show only once it runs."""
-    return run_prepared(held.models[0], groups), held.models[0].profile.notes
+def _answer(held: Held, groups: Groups) -> tuple[_Answers, list[str]]:
+    """Packed, so that whoever collects them from many workers need not read them. Some notes come only with a run."""
+    [model] = held.models
+    return Columns(_answer_type(held.task), run_prepared(model, groups)), model.profile.notes

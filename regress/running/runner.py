@@ -10,7 +10,7 @@ from typing import Any
 from regress.errors import RegressError
 from regress.models.protocols import Answer, StagedModel
 from regress.running.devices import exact_inference
-from regress.running.plan import Batches, Result, in_order, plan_batches
+from regress.running.plan import Result, in_order, plan_batches
 
 # As worded by torch on a GPU, by torch on the CPU, and by ONNX Runtime. Only the first has a class of its own.
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate memory")
@@ -26,7 +26,7 @@ def plan_for(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None
 def answer_all(model: StagedModel, inputs: Sequence[Any], batch_tokens: int | None) -> list[Answer[Any]]:
     """In the order of the inputs, without the cache."""
     plan = plan_for(model, inputs, batch_tokens)
-    return in_order(plan, run_batches(model, Batches(inputs, plan)))
+    return in_order(plan, run_batches(model, ([inputs[index] for index in batch] for batch in plan)))
 
 
 def run_batches(model: StagedModel, batches: Iterable[Sequence[Any]]) -> Iterator[list[Answer[Any]]]:

@@ -12,9 +12,10 @@ from regress.models.protocols import StagedModel
 from regress.running.environment import Environment, environment_here
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
-from regress.running.plan import Batches, Result, plan_batches, runs_of
+from regress.running.plan import Result, plan_batches
 from regress.running.runner import prepared_ahead
 from regress.running.sources import Location
+from regress.tasks.packed import Packed, batched
 
 _MEASURED_AT_ONCE = 5_000  # inputs
 
@@ -61,9 +62,9 @@ class Workers(ABC):
         [(_, result)] = self.map(work, [item])
         return result
 
-    def plan(self, inputs: Sequence[Any], batches_at_once: int = 1) -> list[list[int]]:
+    def plan(self, inputs: Packed[Any], batches_at_once: int = 1) -> list[list[int]]:
         """The first model's batch plan, which is the same for any number of workers."""
-        chunks = Batches(inputs, runs_of(_MEASURED_AT_ONCE, len(inputs)))
+        chunks = list(map(inputs.take, batched(range(len(inputs)), _MEASURED_AT_ONCE)))
         measured = dict(self.map(_lengths, chunks))
         lengths = [length for number in range(len(chunks)) for length in measured[number]]
         return plan_batches(lengths, batches_at_once * self.call(_batch_tokens))

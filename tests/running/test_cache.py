@@ -189,7 +189,7 @@ def test_a_killed_run_resumes_at_its_last_finished_batch(suite):
     assert min(TEXTS, key=len) in second
     assert len(second) < len(TEXTS) / 2
     assert Path("out.txt").read_text().split() == [str(len(text) % 2) for text in TEXTS]
-    assert sorted(file.suffix for file in cache.cache_files()) == [".answers-0", ".profile"]
+    assert sorted(file.suffix for file in cache.cache_files()) == [".answers", ".profile"]
 
 
 def test_runs_at_the_same_time_share_the_cache(make_suite):
@@ -210,15 +210,3 @@ def test_the_command_shows_the_cache_and_clears_only_its_own_files(suite, folder
     assert "1 finished and 0 unfinished" in capsys.readouterr().out
     assert run_command(["cache", "clear"]) == 0
     assert [file.name for file in cache.cache_folder().iterdir()] == ["notes.txt"]
-
-
-def test_answers_in_several_files_come_back_in_order_and_only_if_all_are_there(suite, folder, run, monkeypatch):
-    [(expected, _)] = run(suite, folder, cache=False)
-    monkeypatch.setattr("regress.running.predicting._ANSWERS_IN_FILE", 5)
-    monkeypatch.setattr(workers, "_MEASURED_AT_ONCE", 7)
-
-    runs = run(suite, folder, folder)
-    next(file for file in cache.cache_files() if file.suffix == ".answers-5").unlink()
-    runs += run(suite, folder)
-
-    assert [(outputs, source.cached) for outputs, source in runs] == [(expected, hit) for hit in (False, True, False)]
