@@ -4,6 +4,7 @@ A large suite is many copies of a real one. Each copy has its own ids and swaps 
 way, so the examples are distinct, and their lengths, labels and errors stay real.
 """
 
+import math
 import random
 import re
 from collections.abc import Callable
@@ -34,6 +35,9 @@ class Case(NamedTuple):
     examples: int  # in one copy
     header: str = ""  # of gold
 
+    def copies(self, examples: int) -> int:
+        return math.ceil(examples / self.examples)
+
 
 def _files(*names: str) -> Callable[[Path], Texts]:
     def read(data: Path) -> Texts:
@@ -52,6 +56,14 @@ def _with_made_up_errors(gold: list[str], answers: list[str], spoil: Callable[[s
     draw = random.Random(0).random
     old, new = ("\n".join(spoil(one) if draw() < rate else one for one in answers) for rate in (0.2, 0.15))
     return {"gold.tsv": "\n".join(gold), "old.txt": old, "new.txt": new}
+
+
+def _french(data: Path) -> Texts:
+    """Its sentences are twice as long as those of the other treebanks."""
+    gold, draw = (data / "dep/ud-fr_gsd/fr_gsd-ud-test.conllu").read_text(encoding="utf-8"), random.Random(0).random
+    relations = re.compile(r"(?<=[0-9]\t)(nmod|obl|amod|advmod)(?=\t[^\t]*\t[^\t]*\n)")
+    old, new = (relations.sub(lambda match: "obj" if draw() < 0.2 else match[0], gold) for _ in range(2))
+    return {"gold.conllu": gold, "old.conllu": old, "new.conllu": new}
 
 
 def _top(data: Path) -> Texts:
@@ -78,6 +90,7 @@ _WNUT = ("ner/wnut17/test.conll", "ner/wnut17-outputs/spinningbytes.conll", "ner
 CASES = {
     "ewt": Case(_conll18("en_ewt"), 2_077),
     "kaist": Case(_conll18("ko_kaist"), 2_287),
+    "gsd": Case(_french, 416),
     "top": Case(_top, 9_042),
     "wnut": Case(_files(*_WNUT), 1_287),
     "conll14": Case(_conll14, 1_312),
@@ -86,8 +99,8 @@ CASES = {
 }
 
 
-def write_case(name: str, data: Path, copies: int, folder: Path) -> list[Path]:
-    """Gives the paths of gold, old and new."""
+def write_case(name: str, data: Path, examples: int, folder: Path) -> list[Path]:
+    """At least so many examples, in whole copies. Gives the paths of gold, old and new."""
     case, paths = CASES[name], []
     for file_name, text in case.read(data).items():
         path = folder / file_name
@@ -97,7 +110,7 @@ def write_case(name: str, data: Path, copies: int, folder: Path) -> list[Path]:
         words = "\0".join(pieces[1::2])
         with path.open("w", encoding="utf-8") as file:
             file.write(case.header if path.stem == "gold" else "")
-            for copy in range(copies):
+            for copy in range(case.copies(examples)):
                 pieces[1::2] = words.translate(_swapped_letters(copy)).split("\0")
                 file.write("".join(pieces).replace(_COPY, str(copy)))
         paths.append(path)

@@ -98,7 +98,9 @@ class Flips:
         units = self.scorer.units[metric]
         counts = Counts(units.sizes, *map(units.per_example, self._unit_flags(metric)))
         if units.level == "whole":
-            return counts._replace(old_invalid=self.old.invalid * 1, new_invalid=self.new.invalid * 1)
+            return counts._replace(
+                old_invalid=self.old.invalid.astype(np.int32), new_invalid=self.new.invalid.astype(np.int32)
+            )
         return counts._replace(spurious=self._spurious_counts)
 
     def worsened(self) -> Bools:

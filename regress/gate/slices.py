@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -14,7 +14,7 @@ from regress.gate.flips import Selection
 from regress.tasks import TASKS
 from regress.tasks.data import Metadata, Suite
 from regress.tasks.packed import Packed
-from regress.tasks.scoring import Codes, Ints, Scorer
+from regress.tasks.scoring import Codes, Ints, Labels, Scorer
 
 LABEL, LENGTH = "label", "length"
 _LENGTH_BOUNDS = (5, 10, 20, 40, 80, 160)
@@ -49,9 +49,11 @@ class Field:
 
 class Slicer:
     def __init__(self, suite: Suite, scorer: Scorer) -> None:
-        self._suite, self._scorer = suite, scorer
+        self._suite = suite
         self._units = scorer.units[scorer.labelled_metric]
         self._metadata = _metadata_fields(suite.examples.column("meta"))
+        # Made now, as the sorting takes much memory for a moment, and less is in use before the outputs are read.
+        self._by_label = self._units.labels and _label_field(self._units.labels, scorer.label_parts)
         self.names = list(dict.fromkeys([*([LABEL] if self._units.labels else []), LENGTH, *self._metadata]))
 
     def has_tag(self, tag: str) -> bool:
@@ -70,7 +72,7 @@ class Slicer:
             return self._metadata[name]
         if name not in self.names:
             raise EmptySliceError(f"no example has a `{name}` to slice by.", suggest(name, self.names))
-        return self._by_label if name == LABEL else self._by_length
+        return self._by_label if name == LABEL and self._by_label else self._by_length
 
     def examples_of(self, name: str, members: Ints) -> Ints:
         """The example that each of a field's members is, or is in."""
@@ -112,17 +114,6 @@ class Slicer:
         found = {value: np.flatnonzero(buckets == bucket) for bucket, value in enumerate(_LENGTH_NAMES)}
         return Field.of({value: examples for value, examples in found.items() if len(examples)})
 
-    @cached_property
-    def _by_label(self) -> Field:
-        assert self._units.labels is not None
-        names, codes = self._units.labels
-        groups = np.split(np.argsort(codes, kind="stable").astype(np.int32), np.cumsum(np.bincount(codes))[:-1])
-        pieces = defaultdict(list)
-        for label, units in zip(names, groups, strict=True):
-            for part in set(self._scorer.label_parts(label)):
-                pieces[part].append(units)
-        return Field.of({label: _union(pieces[label]) for label in sorted(pieces)})
-
     def _by_example(self, parts: Ints) -> Selection:
         owners = self._units.owners(parts)
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
@@ -139,6 +130,20 @@ def _common(first: Ints, second: Ints) -> Ints:
     return shorter[longer.take(np.searchsorted(longer, shorter), mode="clip") == shorter] if len(shorter) else shorter
 
 
+def _label_field(labels: Labels, parts_of: Callable[[str], Sequence[str]]) -> Field:
+    order, bounds = _grouped(labels.codes)
+    pieces = defaultdict(list)
+    for label, units in zip(labels.names, np.split(order, bounds[1:-1]), strict=True):
+        for part in set(parts_of(label)):
+            pieces[part].append(units)
+    return Field.of({label: _union(pieces[label]) for label in sorted(pieces)})
+
+
+def _grouped(codes: Ints) -> tuple[Ints, Ints]:
+    """The order that puts equal codes together, and where each code's run starts."""
+    return np.argsort(codes, kind="stable").astype(np.int32), np.concatenate([[0], np.cumsum(np.bincount(codes))])
+
+
 def _metadata_fields(metadata: Iterable[Metadata]) -> dict[str, Field]:
     # For each field: its values' codes, and an example and a code for each time that it has a value.
     found: dict[str, tuple[Codes[str], array[int], array[int]]] = defaultdict(lambda: (Codes(), array("i"), array("i")))
@@ -148,12 +153,8 @@ def _metadata_fields(metadata: Iterable[Metadata]) -> dict[str, Field]:
             for value in (values,) if isinstance(values, str) else values:
                 examples.append(index)
                 codes.append(code_of[value])
-    return {
-        name: Field(
-            Packed(str, code_of),
-            np.take(examples, np.argsort(codes, kind="stable")),
-            np.cumsum([0, *np.bincount(codes).tolist()]),
-        )
-        for name, (code_of, examples, codes) in found.items()
-        if codes
-    }
+    fields = {}
+    for name, (code_of, examples, codes) in found.items():
+        order, bounds = _grouped(np.array(codes))
+        fields[name] = Field(Packed(str, code_of), np.array(examples)[order], bounds)
+    return {name: field for name, field in fields.items() if field.values}

@@ -54,7 +54,7 @@ class Resampler:
         It is as large as the clusters that the events come in. Until enough are seen, that is a whole example.
         """
         size = max(sizes.sum() / max(np.count_nonzero(sizes), 1), 1)
-        cluster = (events @ events + size**2) / (np.abs(events).sum() + size)
+        cluster = (np.square(events, dtype=np.int64).sum() + size**2) / (np.abs(events).sum() + size)
         return cluster * self._imagined_for, cluster * self._imagined_against
 
     def imagined_change(self, net: Ints, sizes: Ints) -> tuple[Floats, Floats]:

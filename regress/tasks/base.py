@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 from regress.errors import InputError
 from regress.tasks.data import Example, Examples, Predictions, Suite, Words
 from regress.tasks.identity import hashed_suite
+from regress.tasks.json_lines import Row
 from regress.tasks.metadata import as_text
 from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Columns, batched
 from regress.tasks.pairing import Record, Records
 from regress.tasks.prediction_tables import read_table_records
 from regress.tasks.scoring import Ints, Judgement, Scorer
-from regress.tasks.tables import Row, Table
+from regress.tasks.tables import Table
 
 PREDICTION_NAMES = ("prediction", "predictions", "pred", "preds", "predict", "predicted", "y_pred", "model_output")
 

@@ -11,11 +11,12 @@ import numpy as np
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
 from regress.tasks.data import Example, Examples, Suite
+from regress.tasks.json_lines import Row, is_json_lines
 from regress.tasks.metadata import as_text, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, read_output_lines
 from regress.tasks.scoring import INVALID, Codes, Judgement, Labels, Scorer, Tally, Units, macro_f1
-from regress.tasks.tables import Row, Table, is_json_lines, read_table
+from regress.tasks.tables import Table, read_table
 from regress.tasks.textual import RawTextTask
 
 _PAIRS = (

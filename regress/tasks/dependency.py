@@ -1,18 +1,19 @@
-"""Dependency parsing: arcs and whole trees."""
+"""Dependency parsing: reading and writing trees."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain, compress, starmap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from regress.errors import InputError, quote
+from regress.tasks.arcs import ArcScorer, relation
 from regress.tasks.base import Task
 from regress.tasks.conllu import Block, format_sentence, read_conllu
 from regress.tasks.data import NO_HEAD, Example, Examples, Predictions, Sentence, Suite, Tree, Words
+from regress.tasks.json_lines import Row, is_json_lines
 from regress.tasks.limits import MAX_WORDS
 from regress.tasks.lines import Comments
 from regress.tasks.metadata import as_words
@@ -20,20 +21,11 @@ from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Packed, batched
 from regress.tasks.pairing import Record, Records, check_lengths, pair
 from regress.tasks.raw_text import align
-from regress.tasks.scoring import MISSED, Bools, Codes, Ints, Judgement, Labels, Scorer, Tally, Units, f_score
-from regress.tasks.tables import Row, Table, is_json_lines, read_table
+from regress.tasks.scoring import Ints, Scorer
+from regress.tasks.tables import Table, read_table
 from regress.tasks.trees import Forest
 
-# Universal Dependencies' tag, then the Penn and Chinese Treebanks', as CoNLL-X files have them.
-PUNCTUATION_TAGS = frozenset(["PUNCT", ".", ",", ":", "``", "''", "PU"])
 RELATION_NAMES = ("deprels", "deprel", "labels", "relations")
-OTHER_HEAD = "(another head)"
-
-
-@lru_cache(maxsize=4096)
-def relation(label: str) -> str:
-    """A label without its subtype."""
-    return label.partition(":")[0]
 
 
 class Dependency(Task):
@@ -82,7 +74,7 @@ class Dependency(Task):
         return map(format_sentence, suite.examples, predictions.outputs)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
-        return DependencyScorer(suite, options.punctuation == "include")
+        return ArcScorer(suite, options.punctuation == "include")
 
     def words(self, item: Sentence) -> Words:
         return item.words
@@ -147,99 +139,3 @@ def _by_id(blocks: Iterable[Block], wanted: list[str]) -> Iterable[Block]:
     if len(kept) == len(wanted) and all(map(place_of.__contains__, wanted)):
         return map(kept.__getitem__, [place_of[name] for name in wanted])
     return kept
-
-
-class _GoldBatch(NamedTuple):
-    """Some sentences. A batch at a time, the arrays in between stay small."""
-
-    forest: Forest
-    relations: Ints
-    scored: Bools
-
-
-class DependencyScorer(Scorer):
-    labelled_metric = "las"
-
-    def __init__(self, suite: Suite, with_punctuation: bool) -> None:
-        self._relation_codes: Codes[str] = Codes()
-        self._batches = []
-        all_tags, all_trees = suite.examples.column("input").field("upos"), suite.examples.column("gold")
-        for tags, trees in zip(batched(all_tags), batched(all_trees), strict=True):
-            forest = Forest(trees)
-            scored = np.ones(len(forest.heads), np.bool_) if with_punctuation else ~_punctuation(tags, trees)
-            self._batches.append(_GoldBatch(forest, self._relations(trees), scored))
-        self.scored = np.concatenate([batch.scored for batch in self._batches])
-        self._sizes = np.concatenate([batch.forest.sizes for batch in self._batches])
-        self.words = Units("part", "words", self._sizes)
-
-        gold_relations = np.concatenate([batch.relations[batch.scored] for batch in self._batches])
-        used = np.flatnonzero(np.bincount(gold_relations))
-        names = list(self._relation_codes)
-        codes = np.zeros(len(names), np.min_scalar_type(len(used)))
-        codes[used] = np.arange(len(used))
-        labels = Labels([names[code] for code in used], codes[gold_relations]) if len(used) else None
-        self.unscored_labels = set(names).difference(labels.names if labels else ())
-        arcs = Units("part", "arcs", self.words.per_example(self.scored), labels)
-        whole = Units.whole("trees", len(suite.examples))
-        self.units = {"uas": arcs, "las": arcs, "ucm": whole, "lcm": whole}
-        self.scores = {"conll18_uas": f_score(), "conll18_las": f_score()}
-        self.conventions = {
-            "punctuation": "included" if with_punctuation else "left out by gold's tags, except in the conll18 scores",
-            "relation subtypes": "ignored",
-        }
-
-    def _relations(self, trees: list[Tree]) -> Ints:
-        """A code for each word's relation."""
-        labels: Codes[str] = Codes()
-        coded = labels.of(chain.from_iterable([tree.labels for tree in trees]))
-        relations = self._relation_codes.of(map(relation, labels))
-        return relations.astype(np.min_scalar_type(len(self._relation_codes)))[coded]
-
-    def judge(self, outputs: Sequence[Tree]) -> Judgement:
-        batches = starmap(self._judge_batch, zip(self._batches, batched(outputs), strict=True))
-        attached, labelled, invalid, surplus = map(np.concatenate, zip(*batches, strict=True))
-        arcs = self.units["uas"]
-        correct = {"uas": attached[self.scored], "las": labelled[self.scored]}
-        correct["ucm"], correct["lcm"] = (arcs.per_example(correct[name]) == arcs.sizes for name in ("uas", "las"))
-        predicted = self._sizes + surplus
-        tallies = {
-            "conll18_uas": Tally(self.words.per_example(attached), predicted, self._sizes),
-            "conll18_las": Tally(self.words.per_example(labelled), predicted, self._sizes),
-        }
-        return Judgement(correct, invalid, tallies)
-
-    def _judge_batch(self, gold: _GoldBatch, outputs: list[Tree]) -> tuple[Bools, Bools, Bools, Ints]:
-        """Which words have the right head, and the relation too; which trees are invalid; their surplus words."""
-        trees = list(map(_fitted, gold.forest.sizes.tolist(), outputs))
-        forest = Forest(trees)
-        attached = forest.heads == gold.forest.heads
-        labelled = attached & (self._relations(trees) == gold.relations)
-        not_tree = (forest.per_tree(forest.detached()) > 0) | ((forest.roots() != 1) & (gold.forest.roots() == 1))
-        recut = np.array([tree.surplus_words is not None for tree in trees])
-        invalid = np.where(recut, [tree.malformed for tree in trees], not_tree)
-        return attached, labelled, invalid, np.array([tree.surplus_words or 0 for tree in trees], np.int64)
-
-    def answers(self, index: int, output: Tree) -> list[str]:
-        arcs, (start, end) = self.units["las"], self.words.bounds[index : index + 2].tolist()
-        assert arcs.labels is not None
-        tree, names = _fitted(end - start, output), arcs.labels.names
-        made = compress(zip(tree.heads, map(relation, tree.labels), strict=True), self.scored[start:end].tolist())
-        gold = arcs.labels.codes[arcs.bounds[index] : arcs.bounds[index + 1]].tolist()
-        return [
-            MISSED if head == NO_HEAD else OTHER_HEAD if label == names[code] else label
-            for (head, label), code in zip(made, gold, strict=True)
-        ]
-
-
-def _punctuation(tags: list[Words], trees: list[Tree]) -> Bools:
-    """For each word, by gold's tag or, where there are no tags, by its relation."""
-    flags = (
-        map(PUNCTUATION_TAGS.__contains__, upos) if upos else map("punct".__eq__, tree.labels)
-        for upos, tree in zip(tags, trees, strict=True)
-    )
-    return np.fromiter(chain.from_iterable(flags), np.bool_)
-
-
-def _fitted(size: int, tree: Tree) -> Tree:
-    """The tree, or one with no answers if it does not have an arc for each word."""
-    return tree if len(tree.heads) == len(tree.labels) == size else Tree((NO_HEAD,) * size, ("_",) * size)

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from regress.errors import InputError
 from regress.tasks import TASKS
+from regress.tasks.json_lines import is_json_lines, json_rows
 from regress.tasks.lines import first_lines
 from regress.tasks.m2 import is_m2
 from regress.tasks.options import ReadOptions
-from regress.tasks.tables import TABLE_SUFFIXES, find_header, first_json_row, is_json_lines
+from regress.tasks.tables import TABLE_SUFFIXES, find_header
 from regress.tasks.tagging import split_tag
 
 _SAMPLE = 200
@@ -23,7 +24,7 @@ def infer_task(path: Path, options: ReadOptions) -> str:
         return "semantic"
     labels, references = (set(TASKS[name].gold_names) for name in ("classification", "text"))
     if is_json_lines(path):
-        row = first_json_row(path)
+        _, row = next(json_rows(path))
         if any(isinstance(row.get(name), list) for name in TASKS["tagging"].input_names):
             return "tagging"
         names = set(row)

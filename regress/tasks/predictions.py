@@ -13,7 +13,8 @@ from regress.errors import InputError
 from regress.files import atomic_writer
 from regress.tasks import TASKS
 from regress.tasks.data import Predictions, Suite
-from regress.tasks.tables import JSON_SUFFIXES, TABLE_SUFFIXES
+from regress.tasks.json_lines import JSON_SUFFIXES
+from regress.tasks.tables import TABLE_SUFFIXES
 
 _FORMULA = re.compile(r"\s*(?![-+]?[0-9.]+$)[=+\-@]")
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
+from itertools import compress, count
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -44,7 +44,14 @@ class Labels(NamedTuple):
         coded = codes.of(labels)
         return cls(list(codes), coded.astype(np.min_scalar_type(len(codes)))) if codes else None
 
-    def at(self, units: Ints) -> list[str]:
+    def in_use(self) -> "Labels | None":
+        """Without the names that no unit has."""
+        is_used = np.zeros(len(self.names), np.bool_)
+        is_used[self.codes] = True
+        codes = (np.cumsum(is_used) - 1).astype(self.codes.dtype)[self.codes]
+        return Labels(list(compress(self.names, is_used)), codes) if len(codes) else None
+
+    def at(self, units: Ints | slice) -> list[str]:
         return list(map(self.names.__getitem__, self.codes[units].tolist()))
 
 
@@ -74,7 +81,7 @@ class Units:
         """How many of each example's units are flagged."""
         running = np.zeros(len(flags) + 1, np.int32)
         running[1:] = flags
-        return np.diff(np.cumsum(running, out=running)[self.bounds]).astype(np.int64)
+        return np.diff(np.cumsum(running, out=running)[self.bounds])
 
 
 class Tally(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
 from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.json_lines import JSON_SUFFIXES, is_json_lines
 from regress.tasks.limits import MAX_NESTING
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.metadata import field_name
@@ -16,7 +17,7 @@ from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_order, check_same_words
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
-from regress.tasks.tables import JSON_SUFFIXES, find_header, is_json_lines, read_table
+from regress.tasks.tables import find_header, read_table
 from regress.tasks.textual import TextualTask
 
 OPENERS = ("[IN:", "[SL:")

@@ -1,7 +1,6 @@
 """CSV, TSV and JSON Lines, as rows of named cells."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -11,21 +10,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from regress.errors import InputError, suggest
 from regress.tasks.data import Metadata
-from regress.tasks.limits import MAX_LINE_LENGTH, MAX_NESTING
+from regress.tasks.json_lines import Row, is_json_lines, json_names, json_rows
+from regress.tasks.limits import MAX_LINE_LENGTH
 from regress.tasks.lines import first_lines, read_lines
-from regress.tasks.metadata import Number, add_field, as_text, as_written, field_name
+from regress.tasks.metadata import add_field, as_text, as_written, field_name
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
 ID_NAMES = ("id", "idx", "index", "uid", "guid", "example_id", "sent_id", "sentence_id")
 _TITLE_LINES = 20
 _QUOTED_FOR_ITS_QUOTES = re.compile(r'"[^"]*(?:""[^"]*)+"')
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -91,19 +86,10 @@ class Table:
         return as_written(row[name])
 
 
-def first_json_row(path: Path) -> Row:
-    return next(_json_rows(path))[1]
-
-
-def is_json_lines(path: Path) -> bool:
-    return path.suffix.lower() in JSON_SUFFIXES or any(re.match(r'\s*\{\s*"', line) for line in first_lines(path, 1))
-
-
 def read_table(path: Path, known: Collection[str], chosen: Mapping[str, str]) -> Table:
     """Read a file whose header holds one of the `known` or `chosen` names, or whose columns are chosen by number."""
     if is_json_lines(path):
-        keys = dict.fromkeys(key for _, record in _json_objects(path) for key in record)
-        return Table(path, list(dict.fromkeys(map(field_name, keys))), partial(_json_rows, path), chosen)
+        return Table(path, json_names(path), partial(json_rows, path), chosen)
     header = find_header(path, {*known, *map(field_name, chosen.values())})
     by_number = bool(chosen) and all(name.isdecimal() for name in chosen.values())
     usual = [name for name in header.names if name in known] if header else []
@@ -204,50 +190,3 @@ def _delimited_rows(path: Path, header: Header, names: list[str]) -> Iterator[tu
 def _is_header(cells: list[str], names: list[str]) -> bool:
     shortest = min(cells, key=len)  # as it is the quickest to respell
     return field_name(shortest) in names and list(map(field_name, cells)) == names
-
-
-def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
-    for number, record in _json_objects(path):
-        row = dict(zip(map(field_name, record), record.values(), strict=True))
-        if len(row) < len(record):
-            raise InputError(path, "two keys differ only in case or spacing.", "Rename one of them.", number)
-        yield number, row
-
-
-def _json_objects(path: Path) -> Iterator[tuple[int, Row]]:
-    remedy = "JSON Lines has one complete object on each line."
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
-        try:
-            record = _decode(line)
-            if line.count("[") + line.count("{") > MAX_NESTING:
-                _check_nesting(record)
-        except RecursionError:
-            raise InputError(path, f"nested deeper than the limit of {MAX_NESTING}.", remedy, number) from None
-        except ValueError as error:
-            problem = f"this is not valid JSON ({getattr(error, 'msg', error)})."
-            raise InputError(path, problem, remedy, number) from None
-        if not isinstance(record, dict):
-            raise InputError(path, "this is not a JSON object.", remedy, number)
-        yield number, record
-
-
-_decode_strictly = msgspec.json.Decoder(float_hook=Number).decode
-
-
-def _decode(line: str) -> object:
-    try:
-        return _decode_strictly(line)
-    except msgspec.DecodeError:  # Python writes NaN into JSON, and here it means that there is no value
-        record = json.loads(line, parse_float=Number, parse_constant=lambda _: None)
-        json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair is not text
-        return record
-
-
-def _check_nesting(value: object, depth: int = 0) -> None:
-    if depth > MAX_NESTING:
-        raise RecursionError
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            _check_nesting(child, depth + 1)

@@ -12,13 +12,14 @@ from regress.errors import InputError, quote
 from regress.tasks.base import PREDICTION_NAMES, Task
 from regress.tasks.columns import Sentences, read_columns
 from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.json_lines import Row, is_json_lines
 from regress.tasks.lines import Comments, check_length
 from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_lengths, pair
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
-from regress.tasks.tables import Row, Table, is_json_lines, read_table
+from regress.tasks.tables import Table, read_table
 
 OUTSIDE = "O"
 _ENTITY_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?")

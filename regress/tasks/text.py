@@ -9,9 +9,10 @@ import numpy as np
 
 from regress.tasks.base import PREDICTION_NAMES
 from regress.tasks.data import Example, Suite
+from regress.tasks.json_lines import JSON_SUFFIXES
 from regress.tasks.options import ReadOptions
 from regress.tasks.scoring import INVALID, Judgement, Scorer, Units
-from regress.tasks.tables import JSON_SUFFIXES, TABLE_SUFFIXES, read_table
+from regress.tasks.tables import TABLE_SUFFIXES, read_table
 from regress.tasks.textual import RawTextTask
 
 

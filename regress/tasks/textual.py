@@ -10,12 +10,13 @@ import numpy as np
 from regress.errors import RegressError
 from regress.tasks.base import Task
 from regress.tasks.data import Examples, Predictions, Suite, Words
+from regress.tasks.json_lines import Row, is_json_lines
 from regress.tasks.lines import first_lines
 from regress.tasks.metadata import as_written, field_name
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_no_shift, pair, read_output_lines
 from regress.tasks.scoring import Ints
-from regress.tasks.tables import ID_NAMES, TABLE_SUFFIXES, Row, Table, find_header, is_json_lines, read_table
+from regress.tasks.tables import ID_NAMES, TABLE_SUFFIXES, Table, find_header, read_table
 
 _SAMPLE = 1_000
 

@@ -3,8 +3,8 @@ from pathlib import Path
 from random import Random
 
 import regress
+from regress.tasks.arcs import relation
 from regress.tasks.data import Predictions
-from regress.tasks.dependency import relation
 from regress.tasks.predictions import write_predictions
 from regress.tasks.suite import load_suite
 from tests.generated import gold_file, outputs

@@ -5,8 +5,8 @@ from msgspec import Struct
 
 from regress.gate.flips import Flips
 from regress.reports.html.drawings.base import BROKEN, FIXED, KEPT, STILL_WRONG, Drawer
+from regress.tasks.arcs import ArcScorer
 from regress.tasks.data import Words
-from regress.tasks.dependency import DependencyScorer
 
 # The head flipped, under a label that is wrong either way; and a word that is not scored.
 HEAD_BROKEN, HEAD_FIXED, UNSCORED = "B", "F", "."
@@ -31,7 +31,7 @@ class ArcDrawer(Drawer):
 
     def __init__(self, flips: Flips) -> None:
         super().__init__(flips)
-        assert isinstance(flips.scorer, DependencyScorer)
+        assert isinstance(flips.scorer, ArcScorer)
         old, new = (side.correct["uas"].astype(np.uint8) + side.correct["las"] for side in (flips.old, flips.new))
         states = np.full(len(flips.scorer.scored), UNSCORED, "S1")
         states[flips.scorer.scored] = _STATES[old, new]
