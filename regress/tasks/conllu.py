@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,15 @@ from regress.errors import InputError, quote
 from regress.tasks.data import NO_HEAD, Example, Sentence, Tree, Words
 from regress.tasks.grid import Grid
 from regress.tasks.limits import MAX_WORDS
-from regress.tasks.lines import Comments, read_lines, read_whole_blocks, split_blocks
+from regress.tasks.lines import read_lines, read_whole_blocks, split_blocks
+from regress.tasks.metadata import Comments
+from regress.tasks.scoring import Bools
 
 ID, FORM, UPOS, HEAD, DEPREL = 0, 1, 3, 6, 7
 _WIDTH = 10
 _COMMENTS = re.compile("(?:\ufeff?#.*\n?)+")  # joined files have a byte-order mark inside
 _RANGE = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
-
 
 Token = tuple[int, int, str]  # of several words: the first, the last and the surface form
 
@@ -48,7 +49,7 @@ class Block(Struct, array_like=True, gc=False):
 def read_conllu(path: Path, with_upos: bool = True) -> Iterator[Block]:
     comments_above = ""  # that a blank line parts from their sentence
     for first_line, text in read_whole_blocks(path):
-        for block in _read_at_once(path, first_line, Grid(text), with_upos):
+        for block in _read_piece(path, first_line, text, with_upos):
             if not block.words:
                 comments_above += block.comments
                 continue
@@ -57,50 +58,72 @@ def read_conllu(path: Path, with_upos: bool = True) -> Iterator[Block]:
             yield block
 
 
-def _read_at_once(path: Path, first_line: int, grid: Grid, with_upos: bool) -> Iterator[Block]:
-    """Sentences as the standard has them are read together, as arrays. Any other is read line by line."""
-    is_filled = grid.first_bytes != ord("\n")
-    starts, ends = np.flatnonzero(np.diff(is_filled, prepend=False, append=False)).reshape(-1, 2).T
-    rows = np.flatnonzero(is_filled & (grid.first_bytes != ord("#")))
-    numbers = grid.numbers(rows, ID)
-    is_word = (numbers >= 0) & (grid.widths[rows] == _WIDTH)
-    words, others, numbers = rows[is_word], rows[~is_word], numbers[is_word]
-    bounds = np.searchsorted(words, np.append(starts, len(is_filled)))
-    sizes = np.diff(bounds)
-    owners, heads = np.repeat(np.arange(len(starts)), sizes), grid.numbers(words, HEAD)
-    is_plain = (sizes > 0) & (ends - starts <= MAX_WORDS)
-    is_plain[
-        owners[(numbers != np.arange(len(words)) - bounds[owners] + 1) | (heads < 0) | (heads > sizes[owners])]
-    ] = False
-
-    places = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
-
-    def by_sentence(cells: Iterable[Any]) -> Iterator[Any]:
-        return map(tuple(cells).__getitem__, places)
-
-    comments = grid.lines(starts, np.append(rows, len(is_filled))[np.searchsorted(rows, starts)])
-    trees = map(Tree, by_sentence(heads.tolist()), by_sentence(grid.texts(words, DEPREL)))
-    forms, upos = by_sentence(grid.texts(words, FORM)), by_sentence(grid.texts(words, UPOS) if with_upos else ())
-    blocks = list(map(Block, (first_line + starts).tolist(), comments, forms, upos, trees))
-
-    other_owners = np.searchsorted(starts, others, side="right") - 1
-    words_above = np.searchsorted(words, others) - bounds[other_owners]
-    for owner, above, row in zip(
-        other_owners.tolist(), words_above.tolist(), grid.lines(others, others + 1), strict=True
-    ):
-        block, cells = blocks[owner], _cells(row[:-1])
-        if (token := _token(cells)) and _is_next(token, above, block.multiword_tokens) and token[1] <= len(block.words):
+def _read_piece(path: Path, first_line: int, text: str, with_upos: bool) -> Iterator[Block]:
+    """Sentences as the standard has them are read together, as arrays. Any other is read again, line by line."""
+    layout = _Layout(text)
+    blocks = layout.blocks(first_line, with_upos)
+    is_standard = layout.has_standard_words()
+    for place, words_above, cells in layout.other_rows():
+        block, token = blocks[place], _token(cells)
+        if token and _is_next(token, words_above, block.multiword_tokens) and token[1] <= len(block.words):
             block.multiword_tokens += (token,)
         elif not _EMPTY_NODE.fullmatch(cells[ID]):
-            is_plain[owner] = False
-
+            is_standard[place] = False
     done = 0
-    irregular = np.flatnonzero(~is_plain)
-    for place, text in zip(irregular.tolist(), grid.lines(starts[irregular], ends[irregular]), strict=True):
-        lines, _, texts = split_blocks(path, blocks[place].line, f"{text}\n")
+    for place in np.flatnonzero(~is_standard).tolist():
+        lines, _, texts = split_blocks(path, blocks[place].line, f"{layout.text_of(place)}\n")
         yield from chain(blocks[done:place], map(partial(_read_by_line, path), lines, texts))
         done = place + 1
     yield from blocks[done:]
+
+
+class _Layout:
+    """Which rows of a text belong to which sentence, and which of them are words."""
+
+    def __init__(self, text: str) -> None:
+        self._grid = grid = Grid(text)
+        is_filled = grid.first_bytes != ord("\n")
+        edges = np.flatnonzero(np.diff(is_filled, prepend=False, append=False))
+        self._starts, self._ends = edges[::2], edges[1::2]
+        rows = np.flatnonzero(is_filled & (grid.first_bytes != ord("#")))
+        self._comment_ends = np.append(rows, len(is_filled))[np.searchsorted(rows, self._starts)]
+        numbers = grid.numbers(rows, ID)
+        is_word = (numbers >= 0) & (grid.widths[rows] == _WIDTH)
+        self._words, self._others = rows[is_word], rows[~is_word]
+        self._numbers, self._heads = numbers[is_word], grid.numbers(self._words, HEAD)
+        # Sentence `i` has the words from `bounds[i]` to before `bounds[i + 1]`.
+        self._bounds = np.searchsorted(self._words, np.append(self._starts, len(is_filled)))
+
+    def has_standard_words(self) -> Bools:
+        """For each sentence, whether its words are numbered from 1 and each has a head."""
+        sizes = np.diff(self._bounds)
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        is_numbered = self._numbers == np.arange(len(owners)) - self._bounds[owners] + 1
+        has_head = (self._heads >= 0) & (self._heads <= sizes[owners])
+        is_standard: Bools = (sizes > 0) & (self._ends - self._starts <= MAX_WORDS)
+        is_standard[owners[~(is_numbered & has_head)]] = False
+        return is_standard
+
+    def blocks(self, first_line: int, with_upos: bool) -> list[Block]:
+        places, cells = list(starmap(slice, pairwise(self._bounds.tolist()))), partial(self._grid.texts, self._words)
+
+        def by_sentence(column: Iterable[Any]) -> Iterator[Any]:
+            return map(tuple(column).__getitem__, places)
+
+        lines, comments = (first_line + self._starts).tolist(), self._grid.lines(self._starts, self._comment_ends)
+        trees = map(Tree, by_sentence(self._heads.tolist()), by_sentence(cells(DEPREL)))
+        upos = by_sentence(cells(UPOS) if with_upos else ())
+        return list(map(Block, lines, comments, by_sentence(cells(FORM)), upos, trees))
+
+    def other_rows(self) -> Iterator[tuple[int, int, list[str]]]:
+        """Of each row that is no word or comment: its sentence, the words above it there, and its cells."""
+        owners = np.searchsorted(self._starts, self._others, side="right") - 1
+        words_above = np.searchsorted(self._words, self._others) - self._bounds[owners]
+        cells = (_cells(row[:-1]) for row in self._grid.lines(self._others, self._others + 1))
+        return zip(owners.tolist(), words_above.tolist(), cells, strict=True)
+
+    def text_of(self, place: int) -> str:
+        return self._grid.lines(self._starts[[place]], self._ends[[place]])[0]
 
 
 def _cells(row: str) -> list[str]:

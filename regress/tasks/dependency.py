@@ -15,8 +15,7 @@ from regress.tasks.conllu import Block, format_sentence, read_conllu
 from regress.tasks.data import NO_HEAD, Example, Examples, Predictions, Sentence, Suite, Tree, Words
 from regress.tasks.json_lines import Row, is_json_lines
 from regress.tasks.limits import MAX_WORDS
-from regress.tasks.lines import Comments
-from regress.tasks.metadata import as_words
+from regress.tasks.metadata import Comments, as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Packed, batched
 from regress.tasks.pairing import Record, Records, check_lengths, pair

@@ -58,7 +58,10 @@ def read_frozen(folder: Path) -> Suite:
         raise InputError(folder, f"this folder is not a frozen suite: it has no {MANIFEST}.", "Run `regress freeze`.")
     manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, _RESTORE)
     path, task = folder / EXAMPLES, TASKS[manifest.task]
-    suite = task.suite(_read_examples(path, task.example_type), folder, set(manifest.excluded))
+    try:
+        suite = task.suite(_read_examples(path, task.example_type), folder, set(manifest.excluded))
+    except OverflowError:
+        raise InputError(path, "the suite was edited: a number in it is too large.", _RESTORE) from None
     examples = suite.with_excluded()
     if suite.hash != manifest.hash or examples.column("id") != list(manifest.digests):
         raise InputError(path, f"the suite was edited after it was frozen: {_changes(manifest, examples)}.", _RESTORE)

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
-from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.data import Example, Examples, Suite, Words
 from regress.tasks.edits import (
     Annotations,
     Change,
@@ -83,9 +83,6 @@ class Gec(TextualTask):
             texts = (" ".join(output.split()) for output in records.column("output"))
             check_order(path, records, texts, ([" ".join(one.input), *corrected_texts(one)] for one in examples))
         return records
-
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
-        return (" ".join(output.split()) + "\n" for output in predictions.outputs)
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return GecScorer(suite)

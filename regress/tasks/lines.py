@@ -1,7 +1,7 @@
 """Text files as lines, and as blocks of lines between blank ones."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate, chain, islice, repeat
 from pathlib import Path
@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 from regress.errors import InputError
 from regress.files import reading
-from regress.tasks.data import Metadata
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
-from regress.tasks.metadata import add_field, field_name
 
 _CHUNK = 1 << 17
-_TAG_COMMENT = re.compile(r"#\s*(tags?(?=:)|must[-_ ]?pass)\s*(?::\s*(.*))?$", re.IGNORECASE)  # a mark must not be lost
 _BLANK_TOP = re.compile(r"(\s*\n)?")
 _GAP = re.compile(r"(\n\s*\n)")
 _TO_LAST_GAP = re.compile(r".*\n[^\S\n]*\n", re.DOTALL)
@@ -89,29 +86,3 @@ def check_length(path: Path, line: int, words: int, limit: int = MAX_WORDS) -> N
     if words > limit:
         problem = f"the sentence is longer than the limit of {limit:,} words."
         raise InputError(path, problem, "Check that the file's sentences are separated.", line)
-
-
-class Comments:
-    """Reads the `# key = value` lines above each sentence of one file."""
-
-    def __init__(self) -> None:
-        self._document = ""
-
-    def read(self, lines: Sequence[str]) -> tuple[str, Metadata]:
-        """The sentence's id, or an empty one, and its metadata."""
-        sentence_id = ""
-        meta: Metadata = {}
-        for line in lines:
-            key, equals, value = line.partition("=")
-            if not equals and (mark := _TAG_COMMENT.match(line)):
-                key, value = mark[1], mark[2] or "true"
-            key = field_name(key.lstrip("\ufeff#"))
-            if key in ("sent_id", "id"):
-                sentence_id = value.strip()
-            elif key == "newdoc_id":
-                self._document = value.strip()
-            elif key and value:
-                add_field(meta, key, value)
-        if self._document:
-            meta.setdefault("document", self._document)
-        return sentence_id, meta

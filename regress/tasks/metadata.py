@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from regress.tasks.data import Metadata
@@ -10,9 +11,8 @@ MUST_PASS = "must-pass"
 _MUST_PASS_NAMES = ("must_pass", "mustpass")
 _TAG_FIELDS = ("tag", "tags", *_MUST_PASS_NAMES)
 _NO = ("false", "no", "n", "0", "0.0", "-", "nan", "na", "none")
-
-
 _MUST_PASS = re.compile(r"(?<![\w-])must[-_ ]?pass(?![\w-])", re.IGNORECASE)
+_TAG_COMMENT = re.compile(r"#\s*(tags?(?=:)|must[-_ ]?pass)\s*(?::\s*(.*))?$", re.IGNORECASE)  # a mark must not be lost
 
 
 class Number(float):
@@ -75,3 +75,29 @@ def add_field(meta: Metadata, name: str, value: object) -> None:
     else:
         values = list(dict.fromkeys([*values_of(meta, name), *values]))
         meta[name] = values[0] if len(values) == 1 else tuple(values)
+
+
+class Comments:
+    """Reads the `# key = value` lines above each sentence of one file."""
+
+    def __init__(self) -> None:
+        self._document = ""
+
+    def read(self, lines: Sequence[str]) -> tuple[str, Metadata]:
+        """The sentence's id, or an empty one, and its metadata."""
+        sentence_id = ""
+        meta: Metadata = {}
+        for line in lines:
+            key, equals, value = line.partition("=")
+            if not equals and (mark := _TAG_COMMENT.match(line)):
+                key, value = mark[1], mark[2] or "true"
+            key = field_name(key.lstrip("\ufeff#"))
+            if key in ("sent_id", "id"):
+                sentence_id = value.strip()
+            elif key == "newdoc_id":
+                self._document = value.strip()
+            elif key and value:
+                add_field(meta, key, value)
+        if self._document:
+            meta.setdefault("document", self._document)
+        return sentence_id, meta

@@ -1,7 +1,7 @@
 """Sequences that keep their items as MessagePack, and make Python objects of them only while they are read.
 
 That takes a fraction of the memory, as no word is an object of its own. Changing an item that was read changes
-nothing here. Reading in order is about twice as fast as by index.
+nothing here. Reading in order is faster than by index.
 """
 
 import operator
@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cache
-from itertools import accumulate, chain, islice, pairwise
+from itertools import accumulate, chain, compress, count, islice, pairwise, starmap
 from typing import Any, Self, TypeVar, get_origin, overload
 
 import msgspec
@@ -111,11 +111,18 @@ class Packed(_ListLike[Item]):
     def distinct(self) -> tuple["Packed[Item]", Sequence[int]]:
         """Each item once, in the order that they first come, and the place there of each item here."""
         place_of: dict[bytes, int] = {}
-        encoded = (bytes(self._bytes[start:end]) for start, end in pairwise(self._bounds))
-        places = array("q", (place_of.setdefault(item, len(place_of)) for item in encoded))
+        places = array("q", (place_of.setdefault(item, len(place_of)) for item in map(bytes, self._encoded())))
         once: Packed[Item] = Packed(self.kind)
         once._extend_encoded(place_of)
         return once, places
+
+    def differences(self, others: Iterable[Item]) -> list[int]:
+        """The places where the other items, of which there are as many, are not these."""
+        theirs = others._encoded() if isinstance(others, Packed) else map(_encode, others)
+        return list(compress(count(), starmap(operator.ne, zip(self._encoded(), theirs, strict=True))))
+
+    def _encoded(self) -> Iterator[bytearray]:
+        return map(self._bytes.__getitem__, starmap(slice, pairwise(self._bounds)))
 
     def __len__(self) -> int:
         return len(self._bounds) - 1

@@ -8,7 +8,7 @@ from typing import Any
 
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
-from regress.tasks.data import Example, Examples, Predictions, Suite, Words
+from regress.tasks.data import Example, Examples, Suite, Words
 from regress.tasks.json_lines import JSON_SUFFIXES, is_json_lines
 from regress.tasks.limits import MAX_NESTING
 from regress.tasks.lines import check_length, read_lines
@@ -17,7 +17,7 @@ from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_order, check_same_words
 from regress.tasks.scoring import Scorer
 from regress.tasks.spans import Span, SpanScorer
-from regress.tasks.tables import find_header, read_table
+from regress.tasks.tables import find_header, read_table, split_at_tabs
 from regress.tasks.textual import TextualTask
 
 OPENERS = ("[IN:", "[SL:")
@@ -130,9 +130,6 @@ class Semantic(TextualTask):
             problem = "the last column repeats gold, and an earlier one also holds trees."
             raise InputError(path, problem, "Add a header that names the outputs `prediction`.")
 
-    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
-        return (" ".join(output.split()) + "\n" for output in predictions.outputs)
-
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
         return SemanticScorer(suite)
 
@@ -147,7 +144,7 @@ def _split_row(line: str) -> tuple[list[str], str]:
     """TOP's own files have no header: the raw utterance, its tokens and the tree."""
     if line.startswith(OPENERS) and "]\t[IN:" not in line:
         return [], line
-    *before, tree = line.split("\t")
+    *before, tree = split_at_tabs(line)
     return before, tree
 
 

@@ -70,8 +70,8 @@ class SpanScorer(Scorer):
             hits[index], predicted[index] = len(set(items).intersection(self.items(gold))), len(items)
             return [span for span in spans or () if span not in wanted]
 
-        pairs = enumerate(zip(outputs, self._gold_outputs, strict=True))
-        extras = Packed(list[Span], ([] if output == gold else mark(index, output) for index, (output, gold) in pairs))
+        differing = set(self._gold_outputs.differences(outputs))
+        extras = Packed(list[Span], (mark(at, outputs[at]) if at in differing else [] for at in range(count)))
         correct = {self.labelled_metric: parts, self._whole: whole}
         return Judgement(correct, invalid, dict.fromkeys(self.scores, Tally(hits, predicted, self._gold_items)), extras)
 

@@ -146,9 +146,13 @@ def _delimiters(path: Path) -> str:
 def _cells(path: Path, delimiter: str, quoted: bool, skip: int) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty. `""` alone is one empty cell, as in a CSV file of one column."""
     lines = islice(read_lines(path), skip, None)
-    rows = (list(map(_unquoted, line.split("\t"))) if '""' in line else line.split("\t") for line in lines)
+    rows = map(split_at_tabs, lines)
     numbered = _csv_cells(path, lines, delimiter, skip) if quoted else enumerate(rows, skip + 1)
     return ((number, cells) for number, cells in numbered if any(map(str.strip, cells)) or (quoted and cells == [""]))
+
+
+def split_at_tabs(line: str) -> list[str]:
+    return list(map(_unquoted, line.split("\t"))) if '""' in line else line.split("\t")
 
 
 def _unquoted(cell: str) -> str:

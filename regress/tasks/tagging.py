@@ -13,8 +13,8 @@ from regress.tasks.base import PREDICTION_NAMES, Task
 from regress.tasks.columns import Sentences, read_columns
 from regress.tasks.data import Example, Examples, Predictions, Suite, Words
 from regress.tasks.json_lines import Row, is_json_lines
-from regress.tasks.lines import Comments, check_length
-from regress.tasks.metadata import as_words
+from regress.tasks.lines import check_length
+from regress.tasks.metadata import Comments, as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.pairing import Record, Records, check_lengths, pair
 from regress.tasks.scoring import Scorer

@@ -53,10 +53,7 @@ class TextualTask(Task):
         return read_output_lines(path, len(examples), headers)
 
     def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
-        for name, output in zip(suite.examples.column("id"), predictions.outputs, strict=True):
-            if "\n" in output.strip() or "\r" in output.strip():
-                raise RegressError(f"The output for {name} has several lines. Write to a .jsonl file instead.")
-            yield f"{output.strip()}\n"
+        return (" ".join(output.split()) + "\n" for output in predictions.outputs)
 
     def reference_columns(self, table: Table) -> list[str]:
         """The reference column, with any that are numbered after it: `reference_2`, `ref1`."""
@@ -84,10 +81,16 @@ def _texts_in(cell: object, is_plural: bool) -> list[str]:
 
 
 class RawTextTask(TextualTask):
-    """Its input is a text, or several, that has not been cut into words."""
+    """Its inputs and outputs are not cut into words, so their spacing counts."""
 
     def words(self, item: str | tuple[str, ...]) -> Words:
         return tuple((item if isinstance(item, str) else " ".join(item)).split())
 
     def lengths(self, examples: Examples) -> Ints:
         return np.fromiter(map(len, map(self.words, examples.column("input"))), np.int64)
+
+    def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
+        for name, output in zip(suite.examples.column("id"), predictions.outputs, strict=True):
+            if "\n" in output.strip() or "\r" in output.strip():
+                raise RegressError(f"The output for {name} has several lines. Write to a .jsonl file instead.")
+            yield f"{output.strip()}\n"

@@ -29,6 +29,9 @@ def test_packed_items_read_as_a_list_of_them_does(items, data):
     once, places = Packed(Words, items).distinct()
     assert once == list(dict.fromkeys(items))
     assert once.take(places) == items
+    differing = [place for place, item in enumerate(items) if item != items[-1 - place]]
+    for others in (items[::-1], Packed(Words, items[::-1])):
+        assert Packed(Words, items).differences(others) == differing
 
 
 def test_items_keep_their_order_across_batches():

@@ -77,3 +77,8 @@ def test_a_repeated_utterance_that_differs_is_refused():
     ]
     with pytest.raises(RegressError, match='line 2: .*"rock" here'):
         compare(rows)
+
+
+def test_a_tree_that_a_spreadsheet_put_in_quotes_is_read_without_them():
+    [example] = load_suite(write("gold.tsv", 'say it\tsay it\t"[IN:SAY say "" it ]"\n')).examples
+    assert example.gold == '[IN:SAY say " it ]'
