@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
@@ -14,7 +14,7 @@ from regress.gate.flips import Flips
 from regress.gate.result import Cost
 from regress.tasks import TASKS
 from regress.tasks.data import Source
-from regress.tasks.scoring import Judgement
+from regress.tasks.scoring import NOTES, Judgement
 
 _MANY, _LARGE_SHARE = 3, 0.2  # of a label's units
 _MOST_TUNED_ON = 0.1  # of a suite; short inputs recur in any two samples of real text
@@ -91,16 +91,11 @@ def _mixed_up_labels(flips: Flips, mapped: Collection[str]) -> str | None:
     units, correct = flips.scorer.units[metric], flips.old.correct[metric]
     if not units.labels or mapped or len(correct) < _MANY_UNITS or correct.mean() >= _LARGE_SHARE:
         return None
-    outputs = flips.old_predictions.outputs
-    written = TASKS[flips.suite.task].labels_in(outputs)  # an answer may also be a note, such as "(nothing)"
-    answers = flips.answers_at(~correct, outputs)
-    swaps = Counter(
-        (label, answer) for _, label, answer in answers if written.issuperset(flips.scorer.label_parts(answer))
-    )
+    answers = flips.answers_at(~correct, flips.old_predictions.outputs)
+    swaps = Counter((label, answer) for _, label, answer in answers if answer not in NOTES)
     meaning = {answer: (label, count) for (label, answer), count in reversed(swaps.most_common())}
-    if len({label for label, _ in meaning.values()}) < 2 or sum(
-        count for _, count in meaning.values()
-    ) < _NEARLY_ALL * len(correct):
+    explained = sum(count for _, count in meaning.values())
+    if len({label for label, _ in meaning.values()}) < 2 or explained < _NEARLY_ALL * len(correct):
         return None
     (label, answer), _ = swaps.most_common(1)[0]
     return (
@@ -132,17 +127,16 @@ def _renamed_label(
     in_gold = {part for label in labels for part in scorer.label_parts(label)} | {*scorer.unscored_labels}
     sizes: Counter[str] = Counter()
     swaps: Counter[tuple[str, str]] = Counter()
-    labels_at = lru_cache(1)(lambda index: set(task.labels_of(outputs[index])))
-    for index, label, answer in flips.answers_at(never_right[coded], outputs):
-        sizes.update(scorer.label_parts(label))
+    answers = Counter((label, answer) for _, label, answer in flips.answers_at(never_right[coded], outputs))
+    for (label, answer), count in answers.items():
+        sizes.update(dict.fromkeys(scorer.label_parts(label), count))
         for gold, other in zip(scorer.label_parts(label), scorer.label_parts(answer), strict=False):
-            is_suspect = other not in mapped and (other not in in_gold or _are_twins(gold, other))
-            if is_suspect and other in labels_at(index):
-                swaps[gold, other] += 1
+            if other not in NOTES and other not in mapped and (other not in in_gold or _are_twins(gold, other)):
+                swaps[gold, other] += count
     written = cache(lambda: task.labels_in(outputs))
     for (gold, other), count in swaps.most_common(_MAX_SUSPECTS):
         is_often = count >= max(_MANY, _LARGE_SHARE * sizes[gold]) or _are_twins(gold, other)
-        if is_often and other and gold not in written():
+        if is_often and other and other in written() and gold not in written():
             return gold, other
     return None
 

@@ -3,9 +3,10 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from regress.errors import quote, suggest
 from regress.gate.flips import Selection
 from regress.tasks import TASKS
 from regress.tasks.data import Metadata, Suite
-from regress.tasks.packed import Packed
+from regress.tasks.metadata import values_of
 from regress.tasks.scoring import Codes, Ints, Labels, Scorer
 
 LABEL, LENGTH = "label", "length"
@@ -144,17 +145,32 @@ def _grouped(codes: Ints) -> tuple[Ints, Ints]:
     return np.argsort(codes, kind="stable").astype(np.int32), np.concatenate([[0], np.cumsum(np.bincount(codes))])
 
 
-def _metadata_fields(metadata: Iterable[Metadata]) -> dict[str, Field]:
-    # For each field: its values' codes, and an example and a code for each time that it has a value.
-    found: dict[str, tuple[Codes[str], array[int], array[int]]] = defaultdict(lambda: (Codes(), array("i"), array("i")))
-    for index, meta in enumerate(metadata):
+@dataclass(frozen=True)
+class _Values(Sequence[str]):
+    """A field's values, read from the suite when they are needed. They may be as long as the inputs."""
+
+    metadata: Sequence[Metadata]
+    name: str
+    places: Ints  # for each value: an example that has it, and which of that example's values it is
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        example, place = self.places[index].tolist()
+        return values_of(self.metadata[example], self.name)[place]
+
+
+def _metadata_fields(metadata: Sequence[Metadata]) -> dict[str, Field]:
+    codes: dict[str, Codes[str]] = defaultdict(Codes)
+    found: dict[str, array[int]] = defaultdict(lambda: array("i"))
+    for example, meta in enumerate(metadata):
         for name, values in meta.items():
-            code_of, examples, codes = found[name]
-            for value in (values,) if isinstance(values, str) else values:
-                examples.append(index)
-                codes.append(code_of[value])
+            for place, value in enumerate((values,) if isinstance(values, str) else values):
+                found[name].fromlist([codes[name][value], example, place])
     fields = {}
-    for name, (code_of, examples, codes) in found.items():
-        order, bounds = _grouped(np.array(codes))
-        fields[name] = Field(Packed(str, code_of), np.array(examples)[order], bounds)
-    return {name: field for name, field in fields.items() if field.values}
+    for name, numbers in found.items():
+        rows = np.reshape(numbers, (-1, 3))
+        order, bounds = _grouped(rows[:, 0])
+        fields[name] = Field(_Values(metadata, name, rows[order[bounds[:-1]], 1:]), rows[order, 1], bounds)
+    return fields

@@ -9,12 +9,23 @@ import numpy as np
 
 from regress.tasks.data import NO_HEAD, Suite, Tree, Words
 from regress.tasks.packed import batched
-from regress.tasks.scoring import MISSED, Bools, Codes, Ints, Judgement, Labels, Scorer, Tally, Units, f_score
+from regress.tasks.scoring import (
+    MISSED,
+    OTHER_HEAD,
+    Bools,
+    Codes,
+    Ints,
+    Judgement,
+    Labels,
+    Scorer,
+    Tally,
+    Units,
+    f_score,
+)
 from regress.tasks.trees import Forest
 
 # Universal Dependencies' tag, then the Penn and Chinese Treebanks', as CoNLL-X files have them.
 PUNCTUATION_TAGS = frozenset(["PUNCT", ".", ",", ":", "``", "''", "PU"])
-OTHER_HEAD = "(another head)"
 _SENTENCES_AT_ONCE = 1_000  # so that the arrays in between stay small
 
 

@@ -32,7 +32,19 @@ from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Columns, Packed
 from regress.tasks.pairing import Record, Records, check_order, pair, read_output_lines
-from regress.tasks.scoring import INVALID, Judgement, Labels, Scorer, Tally, Units, f_score, precision, recall
+from regress.tasks.scoring import (
+    INVALID,
+    OTHER_CHANGE,
+    UNCHANGED,
+    Judgement,
+    Labels,
+    Scorer,
+    Tally,
+    Units,
+    f_score,
+    precision,
+    recall,
+)
 from regress.tasks.tables import read_table
 from regress.tasks.textual import TextualTask
 
@@ -201,7 +213,7 @@ class GecScorer(Scorer):
         touched = [
             any(extra.start <= site.end and site.start <= extra.end for extra in reading.extras) for site in sites
         ]
-        return ["(another change)" if changed else "(left as it was)" for changed in touched]
+        return [OTHER_CHANGE if changed else UNCHANGED for changed in touched]
 
     def spurious(self, old_extras: Sequence[Change], new_extras: Sequence[Change]) -> list[Change]:
         """Neighbouring changes run together, so one of new's may be a piece of one of old's."""

@@ -18,6 +18,11 @@ Floats = NDArray[np.floating[Any]]
 # What an output has at a unit, when that is not another label.
 MISSED = "(nothing)"
 INVALID = "(invalid output)"
+OTHER_HEAD = "(another head)"
+OTHER_BOUNDS = "(other boundaries)"
+OTHER_CHANGE = "(another change)"
+UNCHANGED = "(left as it was)"
+NOTES = frozenset([MISSED, INVALID, OTHER_HEAD, OTHER_BOUNDS, OTHER_CHANGE, UNCHANGED])
 
 
 Value = TypeVar("Value", bound=Hashable)

@@ -10,10 +10,21 @@ import numpy as np
 
 from regress.tasks.data import Examples
 from regress.tasks.packed import Packed
-from regress.tasks.scoring import INVALID, MISSED, Judgement, Labels, Scorer, Tally, Units, f_score, precision, recall
+from regress.tasks.scoring import (
+    INVALID,
+    MISSED,
+    OTHER_BOUNDS,
+    Judgement,
+    Labels,
+    Scorer,
+    Tally,
+    Units,
+    f_score,
+    precision,
+    recall,
+)
 
 Span = tuple[int, int, str]  # first word, the word after the last, label
-OTHER_BOUNDS = "(other boundaries)"
 
 
 def overlap_test(spans: Iterable[Span]) -> Callable[[Span], bool]:

@@ -2,7 +2,10 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import pytest
+
 import regress
+from regress.errors import RegressError
 from regress.tasks.arcs import relation
 from regress.tasks.data import Predictions
 from regress.tasks.predictions import write_predictions
@@ -56,3 +59,9 @@ def test_trying_many_slices_raises_few_false_alarms():
         classification(broken=150, fixed=150, meta=lambda index: {f"field{n}": random.randrange(4) for n in range(10)})
         alarms += any(one.regressed for one in judged().slices)
     assert alarms <= 2
+
+
+def test_a_range_of_lengths_that_runs_backwards_is_refused():
+    classification(kept=4)
+    with pytest.raises(RegressError, match='"20-10" is not a length'):
+        judged("rules:\n  - {metric: accuracy.nfr, max: 0, slice: {length: [1-5, 20-10]}}\n")

@@ -4,6 +4,7 @@ import pytest
 
 from regress.errors import RegressError
 from regress.tasks.suite import load_suite
+from tests.generated import conllu_sentence
 from tests.helpers import write
 
 GOLD = "id,text,label\na,one,x\nb,two,y\nc,three,x\n"
@@ -57,3 +58,13 @@ def test_freezing_never_replaces_another_suite(examples, cli):
     code, printed = cli("freeze", write("gold.csv", GOLD + "d,four,y\n"), "-o", "suite")
     assert (code, examples.read_text()) == (2, before)
     assert "holds another suite" in printed
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("[0]", f"[{'9' * 30}]"), ('"id"', '"a":' + "[" * 5_000)], ids=["number", "nesting"]
+)
+def test_an_edit_that_cannot_be_held_is_refused(cli, before, after):
+    assert cli("freeze", write("gold.conllu", conllu_sentence(["Hi"], [0], ["root"])), "-o", "suite")[0] == 0
+    path = Path("suite/examples.jsonl")
+    with pytest.raises(RegressError, match="the suite was edited"):
+        load_suite(write(path, path.read_text().replace(before, after)))

@@ -199,3 +199,8 @@ def test_a_tab_separated_file_with_a_quoted_header_has_quoted_cells():
 def test_a_misspelt_gold_label_is_refused_rather_than_wrong_for_both_models(stray):
     with pytest.raises(RegressError, match="If gold is misspelt"):
         compare("new.txt", "pos\nneg\nneg\n", gold=f"text,label\na,pos\nb,neg\nc,{stray}\n", old="pos\nneg\npos\n")
+
+
+def test_a_written_out_list_with_half_a_surrogate_pair_is_one_text():
+    cell = r"['\ud800']"
+    assert load_suite(write("gold.tsv", f"input\tanswers\nq\t{cell}\n")).examples[0].gold == (cell,)

@@ -106,6 +106,15 @@ def test_an_old_tagger_in_another_notation_is_no_baseline(tag):
         first_metric(gold, ("old.conll", gold[1].replace("B-PER", tag)), gold)
 
 
+def test_a_parser_that_is_only_bad_has_not_mixed_up_its_labels():
+    def parsed(heads, labels):
+        return conllu_sentence("abcde", heads, labels) * 10
+
+    gold = ("gold.conllu", parsed([0, 1, 1, 1, 1], ["root", "obj", "det", "det", "det"]))
+    old = ("old.conllu", parsed([2, 0, 1, 2, 2], ["root", "det", "obj", "det", "det"]))
+    assert first_metric(gold, old, gold)[:2] == (50, 10)
+
+
 def test_an_old_classifier_that_counts_from_zero_is_no_baseline():
     gold = ("gold.csv", "text,label\n" + "".join(f"t{n},{n % 5 + 1}\n" for n in range(50)))
     with pytest.raises(RegressError, match="with its labels renamed"):
