@@ -1,10 +1,9 @@
 """One comparison, from a suite and its sources to a result."""
 
-import gc
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, overload
 
@@ -23,7 +22,6 @@ from regress.yaml_files import YamlFile
 
 PathLike = str | os.PathLike[str]
 Side = tuple[object, ModelOptions]
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @overload
@@ -81,18 +79,6 @@ def clear_earlier_run(out: Path, inputs: list[object]) -> None:
     clear_reports(out)
 
 
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """A large suite is millions of small objects with no cycles, which the collector would walk again and again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_collecting_rarely()
 def open_gate(config: Config) -> Gate:
     """Everything that can be checked without a model."""
     checks = read_checks(config.checks) if config.checks is not None else None
@@ -131,7 +117,6 @@ def _judge_with_patch(gate: Gate, config: Config, old: Side, new: Side, settings
     return run.with_patch(file, record, patched[0] if patched else None)
 
 
-@_collecting_rarely()
 def _judge_each(gate: Gate, config: Config, old: Side, candidates: list[Side], is_ranking: bool = False) -> list[Run]:
     sides = [old, *candidates]
     measure_costs = _prepare_costs(gate, config, sides, is_ranking)

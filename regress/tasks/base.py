@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,7 +9,6 @@ from regress.errors import InputError
 from regress.tasks.data import Example, Examples, Predictions, Suite, Words
 from regress.tasks.identity import hashed_suite
 from regress.tasks.json_lines import Row
-from regress.tasks.metadata import as_text
 from regress.tasks.options import ReadOptions
 from regress.tasks.packed import Columns, batched
 from regress.tasks.pairing import Record, Records
@@ -39,6 +37,10 @@ class Task(ABC):
         """The record of each example, in the suite's order."""
 
     @abstractmethod
+    def output_reader(self, table: Table, column: str) -> Callable[[Row], Any]:
+        """A function from a row to the output that it has in this column."""
+
+    @abstractmethod
     def write_predictions(self, suite: Suite, predictions: Predictions) -> Iterator[str]:
         """Each output in the task's own format."""
 
@@ -47,17 +49,7 @@ class Task(ABC):
 
     def suite(self, examples: Iterable[Example[Any, Any]], path: Path, left_out: Collection[str] = ()) -> Suite:
         """`left_out` are the ids of the examples to exclude."""
-        excluded: Examples = Columns(self.example_type)
-        places: set[int] = set()
-
-        def kept() -> Iterator[Example[Any, Any]]:
-            for batch in batched(enumerate(examples)):
-                places.update(place for place, example in batch if example.id in left_out)
-                excluded.extend(example for place, example in batch if place in places)
-                yield from (example for place, example in batch if place not in places)
-
-        suite = hashed_suite(self.name, self.example_type, kept() if left_out else examples, path)
-        return replace(suite, excluded=excluded, excluded_places=places)
+        return hashed_suite(self.name, self.example_type, examples, path, left_out)
 
     def records(self, records: Iterable[Record[Any]]) -> Records:
         return Columns(Record[self.output_type], records)  # type: ignore[name-defined]
@@ -100,10 +92,6 @@ class Task(ABC):
                 raise error from None
             records = records.take([place for place in range(len(records)) if place not in suite.excluded_places])
         return Predictions.of(records.column("output"), records.column("confidence"))
-
-    def output_reader(self, table: Table, column: str) -> Callable[[Row], Any]:
-        """A function from a row to the output that it has in this column."""
-        return lambda row: as_text(row[column])
 
     def input_columns(self, table: Table) -> list[str]:
         column = table.column("text", self.input_names)

@@ -1,57 +1,26 @@
-"""Grammatical error correction: error sites and whole sentences."""
+"""Grammatical error correction: reading sources, their corrections and outputs."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from hashlib import blake2b
-from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from msgspec import Struct
 
 from regress.errors import InputError
 from regress.tasks.base import PREDICTION_NAMES
 from regress.tasks.data import Example, Examples, Suite, Words
-from regress.tasks.edits import (
-    Annotations,
-    Change,
-    Site,
-    apply_edits,
-    edits_between,
-    explain,
-    find_sites,
-    follows_annotator,
-)
+from regress.tasks.edits import Annotations, apply_edits, edits_between
 from regress.tasks.limits import MAX_GEC_WORDS
 from regress.tasks.lines import check_length, read_lines
 from regress.tasks.m2 import is_m2, read_m2
-from regress.tasks.maxmatch import Counts, choose_annotators, counts_by_annotator
 from regress.tasks.metadata import as_words
 from regress.tasks.options import ReadOptions
-from regress.tasks.packed import Columns, Packed
+from regress.tasks.packed import Packed
 from regress.tasks.pairing import Record, Records, check_order, pair, read_output_lines
-from regress.tasks.scoring import (
-    INVALID,
-    OTHER_CHANGE,
-    UNCHANGED,
-    Judgement,
-    Labels,
-    Scorer,
-    Tally,
-    Units,
-    f_score,
-    precision,
-    recall,
-)
+from regress.tasks.scoring import Scorer
+from regress.tasks.sites import SiteScorer
 from regress.tasks.tables import read_table
 from regress.tasks.textual import TextualTask
 
 Gold = Example[Words, Annotations]
-_RUNAWAY_MARGIN = 25
-_LOOP = re.compile(r"(.{1,30}?)\1{3,}", re.DOTALL)
-_MARKS = tuple(".,?!")
 
 
 def corrected_texts(example: Gold) -> list[str]:
@@ -97,7 +66,7 @@ class Gec(TextualTask):
         return records
 
     def scorer(self, suite: Suite, options: ReadOptions) -> Scorer:
-        return GecScorer(suite)
+        return SiteScorer(suite)
 
     def repeats_gold(self, example: Gold, output: str) -> bool:
         return " ".join(output.split()) in corrected_texts(example)
@@ -134,105 +103,3 @@ def _m2_records(path: Path) -> Iterator[Record[str]]:
             problem = "the sentence has edits of several annotators, so this is not one model's output."
             raise InputError(path, problem, "Gold goes after --suite.", block.line)
         yield Record(block.line, corrected_texts(block)[0], words=block.input)
-
-
-def _without_loops(words: Words) -> Words:
-    """Each phrase that repeats more than three times running, cut to three."""
-    distinct = list(dict.fromkeys(words))
-    letter = {word: chr(number) for number, word in enumerate(distinct)}
-    short = _LOOP.sub(r"\1\1\1", "".join(map(letter.__getitem__, words)))
-    return tuple(distinct[ord(character)] for character in short)
-
-
-class Reading(Struct, array_like=True, gc=False):
-    """One output, judged."""
-
-    fixed: list[bool]
-    extras: list[Change]
-    exact: bool
-    invalid: bool
-    counts: list[Counts]
-
-
-class GecScorer(Scorer):
-    labelled_metric = "edit"
-    counts_spurious = True
-
-    def __init__(self, suite: Suite) -> None:
-        self._sources, self._annotations = suite.examples.column("input"), suite.examples.column("gold")
-        self.sites = Packed(list[Site], map(find_sites, self._sources, self._annotations))
-        # Reading an output is slow, and two models mostly agree, so each reading is kept.
-        self._readings: Packed[Reading] = Packed(Reading)
-        self._reading_places: dict[bytes, int] = {}
-        kinds = Labels.of(site.kind for sites in self.sites for site in sites)
-        sites = Units("part", "error sites", np.fromiter(map(len, self.sites), np.int64), kinds)
-        self.units = {"edit": sites, "sentence": Units.whole("sentences", len(suite.examples))}
-        self.scores = {"precision": precision(empty=1), "recall": recall(empty=1), "f05": f_score(0.5, empty=1)}
-        self.conventions = {"error sites": "right when all of one annotator's edits there are made"}
-
-    def reading(self, index: int, output: str) -> Reading:
-        key = blake2b(f"{index} {output}".encode(errors="surrogatepass"), digest_size=15).digest()
-        if key not in self._reading_places:
-            self._readings.append(self._read(index, tuple(output.split())))
-            self._reading_places[key] = len(self._readings) - 1
-        return self._readings[self._reading_places[key]]
-
-    def _read(self, index: int, words: Words) -> Reading:
-        source, annotations, sites = self._sources[index], self._annotations[index], self.sites[index]
-        followed = [number for number in range(len(annotations)) if follows_annotator(source, sites, number, words)]
-        # Past this length the output is looping. The loop is one long insertion, whose size changes no count.
-        half = len(source) + _RUNAWAY_MARGIN
-        runaway = len(words) > 2 * half and not followed
-        if runaway:
-            words = _without_loops(words[:half] + words[-half:])
-        counts = counts_by_annotator(source, words, annotations)
-        if words == source or not (words or followed):
-            return Reading([False] * len(sites), [], bool(followed), words != source, counts)
-        if followed:
-            fixed = [
-                any(fix != source[site.start : site.end] for number in followed for fix in site.fixes.get(number, ()))
-                for site in sites
-            ]
-            return Reading(fixed, [], True, False, counts)
-        return Reading(*explain(source, annotations, sites, words), False, runaway, counts)
-
-    def judge(self, outputs: Sequence[str]) -> Judgement:
-        readings = Columns(Reading, starmap(self.reading, enumerate(outputs)))
-        correct = {
-            "edit": np.fromiter(chain.from_iterable(readings.column("fixed")), np.bool_),
-            "sentence": np.fromiter(readings.column("exact"), np.bool_),
-        }
-        tally = Tally(*np.fromiter(choose_annotators(readings.column("counts")), (np.int64, 3)).T)
-        invalid = np.fromiter(readings.column("invalid"), np.bool_)
-        return Judgement(correct, invalid, dict.fromkeys(self.scores, tally), readings.column("extras"))
-
-    def answers(self, index: int, output: str) -> list[str]:
-        reading, sites = self.reading(index, output), self.sites[index]
-        if reading.invalid:
-            return [INVALID] * len(sites)
-        touched = [
-            any(extra.start <= site.end and site.start <= extra.end for extra in reading.extras) for site in sites
-        ]
-        return [OTHER_CHANGE if changed else UNCHANGED for changed in touched]
-
-    def spurious(self, old_extras: Sequence[Change], new_extras: Sequence[Change]) -> list[Change]:
-        """Neighbouring changes run together, so one of new's may be a piece of one of old's."""
-
-        def within(new: Change, old: Change) -> bool:
-            inside = old.start <= new.start and new.end <= old.end
-            if new.words:
-                return inside and set(new.words) <= set(old.words)
-            return inside and not old.words
-
-        return [new for new in new_extras if not any(within(new, old) for old in old_extras)]
-
-    def unfit_baseline(self, outputs: Sequence[str]) -> str | None:
-        ends = Counter(
-            output.split()[-1]
-            for source, output in zip(self._sources, outputs, strict=True)
-            if output.strip() and source and source[-1] in _MARKS
-        )
-        joined = sum(count for end, count in ends.items() if end not in _MARKS and end.endswith(_MARKS))
-        if joined < 2 or 2 * joined < ends.total():
-            return None
-        return f"{joined:,} outputs join the last punctuation mark to a word. Tokenise them like the suite."

@@ -1,14 +1,14 @@
 """Ids and hashes. They come from what an example holds, so that how its file was saved does not matter."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from regress.errors import InputError, quote
-from regress.tasks.data import Example, Sentence, Suite
+from regress.tasks.data import Example, Examples, Sentence, Suite
 from regress.tasks.packed import Columns, batched
 
 canonical = msgspec.json.Encoder(order="deterministic").encode
@@ -43,9 +43,19 @@ def with_ids(path: Path, examples: Iterable[Example[Any, Any]]) -> Iterator[Exam
         yield example
 
 
-def hashed_suite(task: str, example_type: Any, examples: Iterable[Example[Any, Any]], path: Path) -> Suite:
-    packed, state = Columns[Example[Any, Any]](example_type), hashlib.sha256(task.encode())
+def hashed_suite(
+    task: str, example_type: Any, examples: Iterable[Example[Any, Any]], path: Path, left_out: Collection[str]
+) -> Suite:
+    kept: Examples = Columns(example_type)
+    excluded: Examples = Columns(example_type)
+    excluded_places: set[int] = set()
+    state = hashlib.sha256(task.encode())
     for batch in batched(examples):
-        packed.extend(batch)
+        if left_out:
+            places = enumerate(batch, len(kept) + len(excluded))
+            excluded_places.update(place for place, example in places if example.id in left_out)
+            excluded.extend(example for example in batch if example.id in left_out)
+            batch = [example for example in batch if example.id not in left_out]
+        kept.extend(batch)
         state.update(b"".join([canonical((one.id, one.input, one.gold, one.meta)) for one in batch]))
-    return Suite(task, packed, path, f"sha256:{state.hexdigest()}")
+    return Suite(task, kept, path, f"sha256:{state.hexdigest()}", excluded=excluded, excluded_places=excluded_places)

@@ -29,9 +29,8 @@ class TextualTask(Task):
         names = [*self.prediction_names, *self.gold_names, *self.input_names, *ID_NAMES]
         if self.is_table(path, names, options):
             return self.records_from_table(read_table(path, names, options.columns), examples, options)
-        records = pair(
-            path, self.records(self.read_plain(path, examples)), examples, self.words, options.match == "text"
-        )
+        records = self.records(self.read_plain(path, examples))
+        records = pair(path, records, examples, self.words, options.match == "text")
         if options.match == "text" and not self.outputs_show_input:
             check_no_shift(path, records, lambda line, place: self.repeats_gold(examples[place], records[line].output))
         return records

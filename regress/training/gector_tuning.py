@@ -9,7 +9,7 @@ from regress.models.gector.correcting import Reading, correct
 from regress.models.gector.model import Gector
 from regress.running.devices import exact_inference
 from regress.tasks.data import Suite, Words
-from regress.tasks.gec import GecScorer
+from regress.tasks.sites import SiteScorer
 
 GRID = [
     Thresholds(keep_confidence=confidence / 10, min_error_probability=least / 10)
@@ -23,7 +23,7 @@ def tune(model: Gector, dev: Suite) -> dict[str, float]:
 
     One round costs one reading of dev for the whole grid. Only its best thresholds go through all the rounds.
     """
-    scorer, readings = GecScorer(dev), dict[Words, Reading]()
+    scorer, readings = SiteScorer(dev), dict[Words, Reading]()
 
     def read(sentences: list[Words], _: list[int]) -> list[Reading]:
         new = [words for words in dict.fromkeys(sentences) if words not in readings]

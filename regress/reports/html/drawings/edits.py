@@ -10,7 +10,8 @@ from regress.gate.flips import Flips
 from regress.reports.html.drawings.base import BROKEN, DROPPED, REPLACING, SPURIOUS, STILL_WRONG, Drawer
 from regress.tasks.data import Words
 from regress.tasks.edits import Change, Site, edits_between
-from regress.tasks.gec import GecScorer, corrected_texts
+from regress.tasks.gec import corrected_texts
+from regress.tasks.sites import SiteScorer
 
 _MAX_READINGS = 256
 
@@ -35,7 +36,7 @@ class EditDrawer(Drawer):
 
     def __init__(self, flips: Flips) -> None:
         super().__init__(flips)
-        assert isinstance(flips.scorer, GecScorer)
+        assert isinstance(flips.scorer, SiteScorer)
         self._scorer = flips.scorer
 
     def drawing(self, index: int) -> Edits:
