@@ -20,7 +20,12 @@ CONFIG_FILE = Path("regress.yaml")
 DEFAULT_OUT = "regress-report"
 DEFAULT_WAIVERS = "waivers.yaml"
 _SIDES = ("old", "new")
-_FLAG_NAMES = {"references": "reference", "dev_references": "dev-reference", "columns": "column"}
+_FLAG_NAMES = {
+    "references": "reference",
+    "dev_references": "dev-reference",
+    "columns": "column",
+    "ray_files": "ray-file",
+}
 
 Options = TypeVar("Options", ModelOptions, ReadOptions)
 

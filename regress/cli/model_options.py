@@ -62,11 +62,13 @@ model_options = with_flags(
     click.option("--ray-workers", **_COUNT, help="How many copies of a model run there. By default, all that fit."),
     click.option(
         "--ray-wait",
-        type=click.FloatRange(1, 86_400),
+        type=click.FloatRange(5, 86_400),
         callback=a_number,
         metavar="SECONDS",
         help="How long to wait for the cluster to answer, or to give a worker. By default, 60.",
     ),
+    click.option("--ray-file", "ray_files", multiple=True, metavar="PATH", help="Also send this, for a factory."),
+    click.option("--ray-env", multiple=True, metavar="NAME", help="Also send this environment variable."),
     *CORRECTOR_OPTIONS,
     click.option(
         "--prompt",

@@ -1,6 +1,6 @@
 """The models of a patch at work on dev data, wherever they run.
 
-What they find is cached batch by batch. So tuning that was stopped goes on, and another goal needs no model to run.
+What they find is cached batch by batch. So tuning that was stopped goes on, and for another goal the models only load.
 """
 
 from collections.abc import Sequence

@@ -16,11 +16,11 @@ from regress.files import hash_bytes, reading
 from regress.models.checkpoint import FORMAT, FORMAT_KEY, read_weights
 from regress.models.torch_files import write_torch_file
 from regress.patching.members import Member, Members, Roster
+from regress.patching.portable import pack, unpack
 from regress.patching.served import PatchedModel
 from regress.patching.settings import Setting
 from regress.running.loading import open_model
 from regress.running.options import CLUSTER_OPTIONS, ModelOptions
-from regress.running.portable import pack, unpack
 from regress.running.workers import Given
 from regress.tasks.data import Suite
 from regress.tasks.options import TaskName

@@ -1,6 +1,7 @@
 """A model's peak memory, measured in a process that holds nothing else."""
 
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -15,10 +16,8 @@ from msgspec import Struct
 from regress.errors import RegressError
 from regress.running.costs_size import MEGABYTE
 from regress.running.loading import open_model
-from regress.running.options import ModelOptions
 from regress.running.runner import plan_for, run_batch
-from regress.running.sources import locate
-from regress.tasks import TASKS
+from regress.running.workers import Given
 
 
 class Peaks(Struct):
@@ -26,38 +25,28 @@ class Peaks(Struct):
     gpu_mb: float | None
 
 
-class _Request(Struct):
-    name: str
-    options: ModelOptions
-    task: str
-    inputs: msgspec.Raw
-
-
-def peak_memory(name: str, options: ModelOptions, task: str, inputs: Sequence[Any]) -> Peaks:
+def peak_memory(given: Given, task: str, inputs: Sequence[Any]) -> Peaks:
     """The most that a new process holds while it loads the model and runs its longest, middle and shortest batch."""
-    request = _Request(name, options, task, msgspec.Raw(msgspec.json.encode(inputs)))
     with TemporaryDirectory() as folder:
         answer = Path(folder) / "peaks.json"  # not the standard output, to which a user's model may print
         finished = subprocess.run(
             [sys.executable, "-P", "-m", __name__, str(answer)],
-            input=msgspec.json.encode(request),
+            input=pickle.dumps((given, task, inputs)),
             capture_output=True,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # so that it finds the same factory
         )
         if not answer.exists():
             said = finished.stderr.decode(errors="replace").strip().split("\n")[-3:]
             raise RegressError(
-                f"{name}: the process that measured its memory ended with code {finished.returncode}.\n"
+                f"{given.location.name}: the process that measured its memory ended with code {finished.returncode}.\n"
                 + "\n".join(said)
             )
         return msgspec.json.decode(answer.read_bytes(), type=Peaks)
 
 
-def _measure(request: _Request) -> Peaks:
-    input_type = TASKS[request.task].example_type.__args__[0]
-    inputs = msgspec.json.decode(request.inputs, type=list[input_type])  # type: ignore[valid-type]
-    model = open_model(locate(request.name, request.options), request.options, request.task)
-    plan = plan_for(model, inputs, request.options.batch_tokens)
+def _measure(given: Given, task: str, inputs: Sequence[Any]) -> Peaks:
+    model = open_model(*given, task)
+    plan = plan_for(model, inputs, given.options.batch_tokens)
     for number in sorted({0, len(plan) // 2, len(plan) - 1}):
         run_batch(model, [inputs[index] for index in plan[number]])
     return Peaks(_process_peak(), _gpu_peak())
@@ -83,5 +72,5 @@ def _gpu_peak() -> float | None:
 
 
 if __name__ == "__main__":
-    peaks = _measure(msgspec.json.decode(sys.stdin.buffer.read(), type=_Request))
+    peaks = _measure(*pickle.load(sys.stdin.buffer))
     Path(sys.argv[1]).write_bytes(msgspec.json.encode(peaks))

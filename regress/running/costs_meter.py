@@ -54,6 +54,10 @@ class CostMeter:
                     raise InputError(location.name, problem, f"Name the model that wrote it, or do without {asker}.")
             for name, field in rules.items():
                 _require_files(location, name, field)
+        if self._has_models and any(options.ray is not None for _, options in self._sides):
+            from regress.running.cluster.placement import refuse_unusable
+
+            refuse_unusable(self._sides)
 
     def measure(self, seconds: float | None, with_speed: bool) -> list[Cost]:
         """The cost of each side after the first, against the first. Sizes take no time, so they always come too."""
@@ -81,9 +85,9 @@ def _footprints(held: Held, inputs: Sequence[Any], seconds: float | None, memory
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()  # or another process could not have that memory
     peaks = {
-        place: peak_memory(location.name, options, held.task, inputs)
-        for place, (location, options) in enumerate(held.given)
-        if memory and location.kind != "object"
+        place: peak_memory(given, held.task, inputs)
+        for place, given in enumerate(held.given)
+        if memory and given.location.kind != "object"
     }
     footprints = [Footprint() for _ in held.models]
     if seconds:

@@ -20,7 +20,8 @@ def identity_of(given: Given, workers: Workers, place: int = 0) -> list[Any] | N
     )
     if location.kind == "factory":  # one without files has only a name, which its fingerprint vouches for
         declared = workers.call(_fingerprint, place)
-        return declared and [location.kind, content or location.name, settings, declared]
+        # It can read anything on its machine, so what it does on a cluster says nothing of what it does here.
+        return declared and [location.kind, content or location.name, settings, declared, workers.is_local]
     # A patch may run a factory, whose code may change.
     return None if options.factory else [location.kind, content, settings]
 

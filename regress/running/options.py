@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, structs
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Positive = Annotated[int, Meta(gt=0)]
-CLUSTER_OPTIONS = ("ray", "ray_workers", "ray_wait")
+CLUSTER_OPTIONS = ("ray", "ray_workers", "ray_wait", "ray_files", "ray_env")
 
 
 class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -24,7 +24,9 @@ class ModelOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     # For a cluster. They say where a model runs, and never what it predicts.
     ray: str | None = None  # its address
     ray_workers: Annotated[int, Meta(gt=0, le=4096)] | None = None  # by default, as many as fit
-    ray_wait: Annotated[float, Meta(ge=1, le=86_400)] = 60  # seconds, for an answer or for a first worker
+    ray_wait: Annotated[float, Meta(ge=5, le=86_400)] = 60  # seconds, for an answer or for a first worker
+    ray_files: tuple[str, ...] = ()  # more files or folders that a factory reads
+    ray_env: tuple[str, ...] = ()  # the environment variables that it reads
 
     # For GECToR. A setting that is not given is the model's own.
     vocabulary: str | None = None  # the folder with a published model's labels.txt or verb-form-vocab.txt

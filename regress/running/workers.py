@@ -44,6 +44,8 @@ Work = Callable[[Held, Any], Result]
 class Workers(ABC):
     """Work may go to another machine: it has to be a function that pickle finds by name, and safe to run twice."""
 
+    is_local = True
+
     @abstractmethod
     def environment(self) -> Environment: ...
 

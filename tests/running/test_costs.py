@@ -18,6 +18,7 @@ from regress.running.costs_size import count_parameters, size_mb
 from regress.running.loading import open_model
 from regress.running.options import ModelOptions
 from regress.running.sources import Location, locate
+from regress.running.workers import Given
 from regress.tasks.data import Sentence
 from regress.tasks.options import ReadOptions
 from regress.tasks.suite import load_suite
@@ -139,7 +140,8 @@ def test_tied_and_quantized_weights_count_once_wherever_the_user_keeps_them():
 def test_peak_memory_is_that_of_the_model_and_not_of_this_process():
     options = ModelOptions(factory=clocked.FACTORY[1])
     small, large = (
-        peak_memory(str(clocked.save("a.model", held_mb=held)), options, "classification", TEXTS) for held in (0, 60)
+        peak_memory(Given(locate(clocked.save("a.model", held_mb=held), options), options), "classification", TEXTS)
+        for held in (0, 60)
     )
     assert large.process_mb - small.process_mb == pytest.approx(60, abs=5)
     assert (small.process_mb < 150, small.gpu_mb) == (True, None)  # this one has imported torch

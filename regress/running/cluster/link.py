@@ -31,6 +31,7 @@ from regress.running.cluster.messages import (
 )
 
 SECONDS_TO_LEAVE = 10
+_NO_UPLOAD = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}  # under `uv run`, Ray would send the whole working folder
 _ADDRESS = re.compile(r"(?:ray://)?(?:(?P<name>[\w.-]+)|\[(?P<ipv6>[0-9a-fA-F:.]+)\]):(?P<port>[0-9]{1,5})")
 _ADDRESS_FORMS = "Use `ray://HEAD:10001` from any machine, or `auto` or `HEAD:6379` on one of the cluster's nodes."
 
@@ -43,7 +44,7 @@ class Link:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), **_NO_UPLOAD},
             start_new_session=True,  # Ctrl-C is for us. The relay gives back the workers when its input ends.
         )
         assert self._process.stdin and self._process.stdout

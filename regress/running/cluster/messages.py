@@ -45,6 +45,7 @@ class Broken(NamedTuple):
 
 class Raised(NamedTuple):
     message: str
+    of_cluster: bool = False
 
 
 def write_message(pipe: IO[bytes], message: object) -> None:

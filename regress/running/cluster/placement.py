@@ -9,6 +9,7 @@ from regress.running.cluster.messages import Resources
 from regress.running.workers import Given
 
 MOST_CPUS = 4  # a larger node gets several workers, as a batch is too small to keep many cores busy
+PROCESS_BYTES = 10**9  # about what Python takes with torch and transformers
 _GPU_KIND = "accelerator_type:"
 _SHARE_OF_KIND = 0.001  # a node has 1 of its kind of GPU, and this is how Ray's own `accelerator_type` asks for it
 
@@ -32,6 +33,8 @@ def refuse_unusable(given: Sequence[Given]) -> None:
         if location.kind == "object":
             problem = "a Python object cannot be sent to a cluster."
             raise InputError(location.name, problem, "Load it with a factory: `factory='module:callable'`.")
+        if options.factory and options.factory.startswith("__main__"):
+            raise RegressError(f"A worker cannot import the factory `{options.factory}`.\nMove it into a module.")
         if options.device not in ("auto", "cpu", "cuda"):
             raise RegressError(
                 f"`--device {options.device}` cannot be used with `--ray`, which gives each worker its own GPU.\n"
@@ -48,15 +51,18 @@ def choose_shape(nodes: Sequence[Resources], devices: Collection[str], size: int
         kinds: Counter[str] = Counter()
         for node in usable:
             kinds.update({name: int(node["GPU"]) for name in node if name.startswith(_GPU_KIND)})
-        if kinds:
+        if len(kinds) > 1:  # and only then, as an autoscaler may not know which of its groups has the kind
             kind = max(sorted(kinds), key=kinds.__getitem__)
             resources[kind], usable = _SHARE_OF_KIND, [node for node in usable if kind in node]
+        # For tokenising, and for a side that runs on the CPU, as dynamic int8 does.
+        resources["CPU"] = min([MOST_CPUS, *(node.get("CPU", 0) // node["GPU"] for node in usable)]) if usable else 0
     else:
         usable = [node for node in nodes if node.get("CPU", 0) >= 1]
-        device, resources = "cpu", {"CPU": min([MOST_CPUS, *(int(node["CPU"]) for node in usable)])}
+        device, resources = "cpu", {"CPU": min(MOST_CPUS, max((int(node["CPU"]) for node in usable), default=1))}
+        usable = [node for node in usable if node["CPU"] >= resources["CPU"]]
     # Twice the files leaves room to load and to compute. A node with less than that still gets one worker.
     most_memory = max((node.get("memory", 0) for node in usable), default=0)
-    shape = Shape(device, resources | {"memory": int(max(size, min(2 * size, most_memory)))})
+    shape = Shape(device, resources | {"memory": int(max(size, min(2 * size + PROCESS_BYTES, most_memory)))})
     if not (workers or shape.room_in(nodes)):
         raise ClusterError(
             f"A worker needs {shape}, and none of the cluster's {len(nodes)} node(s) has that.\n"

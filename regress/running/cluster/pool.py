@@ -14,15 +14,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from regress.errors import ClusterError, RegressError
 from regress.reports.escaping import for_terminal
+from regress.running.cluster.agreement import Agreement
 from regress.running.cluster.link import Link
 from regress.running.cluster.messages import Call, Lost, Nodes, Raised, Reply, Resources, Start
 from regress.running.cluster.placement import Shape
 from regress.running.cluster.shipment import Shipment
-from regress.running.environment import Environment, own_code
+from regress.running.environment import Environment
 from regress.running.options import ModelOptions
 from regress.running.plan import Result
 from regress.running.workers import Work, Workers
@@ -39,6 +38,8 @@ class _Worker:
 
 
 class Pool(Workers):
+    is_local = False
+
     def __init__(
         self,
         link: Link,
@@ -54,17 +55,17 @@ class Pool(Workers):
         self._room = shape.room_in(nodes)
         self._workers: dict[int, _Worker] = {}
         self._numbers = count()  # of workers and tickets
-        self._environment: Environment | None = None
+        self._agreement = Agreement(shipment.packages)
         self._waiting: deque[int] = deque()
         self._crashes: Counter[int] = Counter()
         self._crashes_in_set_up = self._losses_in_a_row = self._most_workers = 0
         self._last_had_a_worker = time.monotonic()
 
     def environment(self) -> Environment:
-        while self._environment is None:
+        while self._agreement.environment is None:
             self._set_up()
             self._take(self._link.receive())
-        return self._environment
+        return self._agreement.environment
 
     def spread(self) -> None:
         self._steps_needed = LOADED
@@ -132,20 +133,16 @@ class Pool(Workers):
         return None
 
     def _finish_step(self, worker: _Worker, reply: Any) -> None:
+        if worker.steps_done + 1 == GREETED and not self._admit(reply):
+            return  # it stays in its step for good. Were it let go, Ray would give us the same GPU again.
+        if worker.steps_done + 1 == LOADED:
+            self._agreement.check_packages(reply)
         worker.steps_done, worker.step = worker.steps_done + 1, None
-        if worker.steps_done != GREETED:
-            return
-        if reply.get("code") != own_code():
-            raise ClusterError(
-                "A worker has another version of regress than this machine.\nInstall the same commit on every node."
-            )
-        environment = msgspec.convert(reply, Environment)
-        self._environment = self._environment or environment
-        if environment != self._environment:
-            raise ClusterError(
-                "The workers differ, so a result would depend on which ran which batch.\n"
-                f"One has {self._environment}.\nAnother has {environment}.\nGive every node the same."
-            )
+
+    def _admit(self, greeting: dict[str, Any]) -> bool:
+        if reason := self._agreement.reason_to_leave_out(greeting):
+            print(for_terminal(reason), file=sys.stderr)
+        return not reason
 
     def _give_up(self, lost: Lost) -> None:
         worker = self._workers.pop(lost.worker)
@@ -153,7 +150,10 @@ class Pool(Workers):
         self._waiting.extend(places)
         self._losses_in_a_row += 1
         self._crashes.update(places if lost.crashed else ())
-        self._crashes_in_set_up += lost.crashed and worker.step is not None
+        if worker.steps_done == LOADED:  # it did fit, so its place is worth filling
+            self._crashes_in_set_up = min(self._crashes_in_set_up, MOST_CRASHES - 1)
+        elif lost.crashed and not places:
+            self._crashes_in_set_up += 1
         if (
             any(self._crashes[place] >= MOST_CRASHES for place in places)
             or (self._crashes_in_set_up >= MOST_CRASHES and not self._workers)
@@ -177,5 +177,5 @@ class Pool(Workers):
 def _content(reply: Reply) -> Any:
     content = pickle.loads(reply.content)
     if isinstance(content, Raised):
-        raise RegressError(content.message)
+        raise (ClusterError if content.of_cluster else RegressError)(content.message)
     return content

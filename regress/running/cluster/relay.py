@@ -97,9 +97,9 @@ class Relay:
         except (RayActorError, OutOfMemoryError) as error:
             if actor := self.actors.pop(call.worker, None):
                 ray.kill(actor)  # one that was only out of reach would keep its GPU
-                dead_nodes = {node["NodeID"] for node in ray.nodes() if not node["Alive"]}
-                died = isinstance(error, ActorDiedError | OutOfMemoryError)
-                self.say(Lost(call.worker, _cause(error), died and self.node_of.get(call.worker) not in dead_nodes))
+                living = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+                died = isinstance(error, ActorDiedError | OutOfMemoryError) and not getattr(error, "preempted", False)
+                self.say(Lost(call.worker, _cause(error), died and self.node_of.get(call.worker) in living))
         except RayTaskError as error:
             if not isinstance(error.cause, ImportError):
                 raise

@@ -1,73 +1,90 @@
-"""What a worker is sent, since it may share no file with us: the models, and the code of their factories."""
+"""What a worker is sent, since it may share no file with us.
+
+Each file gets the path that it has here, under the worker's own folder. So a name leads to the same file on both.
+"""
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec import structs
 
-from regress.errors import RegressError
-from regress.running.environment import hash_code
+from regress.running.cluster import factories
+from regress.running.needed_files import needed_files
 from regress.running.options import ModelOptions
-from regress.running.portable import pack, unpack
+from regress.running.sources import Kind, Location
 from regress.running.workers import Given, Held
 
-CODE = "code"
+
+class _Sent(NamedTuple):
+    """A `Location`, with its paths as they are under a worker's folder."""
+
+    name: str
+    kind: Kind
+    path: str
+    contents: list[str]
+    base: "_Sent | None"
+
+    def located_in(self, root: Path) -> Location:
+        # A factory is handed the name, so that has to lead to its files. A relative one does as it is.
+        is_moved = self.kind == "factory" and self.contents and not _is_relative(self.name)
+        name, base = str(root / self.path) if is_moved else self.name, self.base and self.base.located_in(root)
+        return Location(name, self.kind, root / self.path, tuple(root / file for file in self.contents), base)
 
 
 class Shipment(NamedTuple):
     task: str
-    models: list[tuple[str, str, ModelOptions]]  # the user's name for each, its name among the files, and its options
-    files: list[str]
-    installed: dict[str, str]  # the hash of each package that has a factory and is not sent
+    models: list[tuple[_Sent, ModelOptions]]
+    working_folder: str
+    # The rest is for factories.
+    packages: set[str]
+    variables: dict[str, str]
+    unsent_files: list[str]
+    unsent_variables: set[str]
 
-    def lay_out(self, folder: Path, device: str) -> Held:
-        """On a worker, which has stored the files in `folder`."""
-        os.chdir(folder / CODE)
-        sys.path.insert(0, str(folder / CODE))
-        for package, expected in self.installed.items():
-            if _hash_installed(package) != expected:
-                raise RegressError(
-                    f"The factory's package `{package}` is missing on a worker, or is another version there.\n"
-                    "Install the same on every node, or run from the folder that holds it, so that it is sent."
-                )
-        given = []
-        for _, source, options in self.models:
-            options = structs.replace(options, device=device if options.device == "auto" else options.device)
-            given.append(Given(*unpack(source, options, self.files, folder.joinpath)))
-        return Held(given, self.task)
+    def lay_out(self, root: Path, has_gpu: bool) -> Held:
+        """On a worker, which has stored the files under `root`."""
+        (root / self.working_folder).mkdir(parents=True, exist_ok=True)
+        os.chdir(root / self.working_folder)
+        sys.path.insert(0, str(root / self.working_folder))
+        os.environ.update(self.variables)
+        return Held(
+            [
+                Given(sent.located_in(root), options if has_gpu else structs.replace(options, device="cpu"))
+                for sent, options in self.models
+            ],
+            self.task,
+        )
 
 
 def ship(given: Sequence[Given], task: str) -> tuple[Shipment, dict[str, Path]]:
     """Also gives where each of its files lies here."""
-    models = []
-    files: dict[str, Path] = {}
-    for number, (location, options) in enumerate(given):
-        source, packed_options, own_files = pack(location, options.without_cluster(), str(number))
-        models.append((location.name, source, packed_options))
-        files |= own_files
-    packages = {options.factory.partition(":")[0].partition(".")[0] for _, options in given if options.factory}
-    own = {package for package in packages if Path(f"{package}.py").is_file() or any(_importable(Path(package)))}
-    if own:
-        folders = [Path(), *map(Path, own)]  # a package may be a link, which a walk does not follow
-        files |= {f"{CODE}/{file.as_posix()}": file for folder in folders for file in _importable(folder)}
-    installed = {package: found for package in packages - own if (found := _hash_installed(package))}
-    return Shipment(task, models, list(files), installed), files
+    files: list[Path] = []
+
+    def sent(location: Location) -> _Sent:
+        needed = set(needed_files(location))
+        contents = [file for file in location.contents if file in needed]
+        files.extend(contents)
+        base = sent(location.base) if location.base else None
+        return _Sent(location.name, location.kind, _moved(location.path), list(map(_moved, contents)), base)
+
+    models = [(sent(location), options.without_cluster()) for location, options in given]
+    packages = factories.packages_of(given)
+    variables, unsent_files, unsent_variables = {}, set(), set()
+    if packages:
+        files += factories.code_to_send(packages) + factories.named_files(given)
+        variables = factories.named_variables(given)
+        unsent_files = set(map(_moved, factories.files_nearby(given))) - set(map(_moved, files))
+        unsent_variables = os.environ.keys() - variables.keys()
+    shipment = Shipment(task, models, _moved(Path()), packages, variables, sorted(unsent_files), unsent_variables)
+    return shipment, {_moved(file): file for file in files}
 
 
-def _importable(folder: Path) -> Iterator[Path]:
-    """The Python files that an `import` could name, which leaves out hidden folders and virtual environments."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(filter(str.isidentifier, folders))
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py") and name[:-3].isidentifier())
+def _moved(path: Path) -> str:
+    return str(PurePosixPath(*Path(os.path.abspath(path)).parts[1:]))  # noqa: PTH100  # links keep their names
 
 
-def _hash_installed(package: str) -> str | None:
-    spec = find_spec(package) if package.isidentifier() and package != "__main__" else None
-    if spec is None:
-        return None
-    modules = [file for folder in spec.submodule_search_locations or () for file in _importable(Path(folder))]
-    return hash_code(modules or ([Path(str(spec.origin))] if spec.has_location else []))
+def _is_relative(name: str) -> bool:
+    return not name.startswith(("/", "~")) and "\\" not in name and ":" not in name

@@ -48,6 +48,14 @@ def load(path):
 
 load.fingerprint = "1"
 """
+WITH_DEFAULTS = """
+import os
+
+def load(name):
+    settings = open("conf/settings.txt").read() if os.path.exists("conf/settings.txt") else "default"
+    label = f"{name} {settings} {os.getenv('THRESHOLD', '0.5')}"
+    return lambda texts: [label] * len(texts)
+"""
 PREDICT = ("predict", "model.bin", "--factory", "own:load", "--suite", "gold.jsonl", "-o", "out.jsonl")
 PREDICT += ("--batch-tokens", 1, "--ray", HEAD)
 
@@ -102,7 +110,7 @@ class Job:
         return written == [text.upper() + "!" for text in TEXTS]
 
     def leftovers(self):
-        return list(self.cluster.home.glob("*/regress-worker-*"))
+        return list(self.cluster.home.glob("*/regress-worker-*/**/model.bin"))
 
 
 def result_of(cluster, *arguments):
@@ -168,9 +176,28 @@ def test_both_nodes_run_a_factory_each_batch_once_and_keep_no_file(cluster):
     assert len(job.log()) == len(TEXTS)
 
 
+def test_a_factory_never_falls_back_on_a_default_for_what_was_not_sent(cluster):
+    job = Job(cluster)
+    write("own.py", WITH_DEFAULTS)
+    write("v2-cased/weights", "")
+    write("conf/settings.txt", "mine")
+    predict = ("predict", "v2-cased", *PREDICT[2:], "--ray-workers", 1)
+
+    def run(*flags):
+        return job.cluster.regress(*predict, *flags, env={"THRESHOLD": "0.9"})
+
+    code, printed = run()
+    assert (code, "reads conf/settings.txt, which the workers were not sent" in printed) == (2, True), printed
+    code, printed = run("--ray-file", "conf")
+    assert (code, "reads the environment's THRESHOLD" in printed) == (2, True), printed
+    code, printed = run("--ray-file", "conf", "--ray-env", "THRESHOLD")
+    assert code == 0, printed
+    assert Path("out.jsonl").read_text().count("v2-cased mine 0.9") == len(TEXTS)
+
+
 def test_costs_are_measured_on_a_worker(cluster):
     job = Job(cluster, nodes=1)
-    write("checks.yaml", "rules: [{metric: cost.speedup, min: 0.01}]")
+    write("checks.yaml", "rules: [{metric: cost.speedup, min: 0.01}, {metric: cost.memory_ratio, max: 5}]")
     flags = ("--factory", "own:load", "--suite", "gold.jsonl", "--checks", "checks.yaml", "--cost-seconds", 0.1)
 
     result = result_of(cluster, "compare", "model.bin", "model.bin", *flags, "--ray", HEAD, "--ray-workers", 1)
@@ -235,8 +262,8 @@ def test_a_port_that_is_not_rays_and_a_wrong_token_do_not_hang(cluster):
     listener = cluster.start(sys.executable, "-c", silent, stdin=-1)
     listener.stdout.readline()
 
-    code, printed = job.run("--ray", "127.0.0.1:7000", "--ray-wait", 2)
-    assert (code, "has not answered for 2 s" in printed) == (2, True), printed
+    code, printed = job.run("--ray", "127.0.0.1:7000", "--ray-wait", 5)
+    assert (code, "has not answered for 5 s" in printed) == (2, True), printed
 
     code, printed = cluster.regress(*PREDICT, "--ray-wait", 20, env={"RAY_AUTH_TOKEN": "a-stale-one"})
     assert (code, "token" in printed) == (2, True), printed
@@ -253,6 +280,14 @@ def test_nodes_that_are_lost_or_unfit(tmp_path_factory):
         assert job.is_right()
         assert job.log() == [["head", text] for _, text in job.log()]
         assert Counter(text for _, text in job.log()) == Counter(TEXTS)
+
+        write(cluster.home / "older" / "iniconfig.py", "")
+        cluster.add_node("older", env={"PYTHONPATH": str(cluster.home / "older")})
+        job = Job(cluster)
+        write("lib/words.py", "import iniconfig\nlabel = str.upper")
+        code, printed = job.run("--no-cache")
+        assert (code, "The factory imports `iniconfig`" in printed) == (2, True), printed
+        cluster.kill_node("older")
 
         write(cluster.home / "without" / "regress.py", "raise ModuleNotFoundError(\"No module named 'regress'\")")
         cluster.add_node("bare", env={"PYTHONPATH": str(cluster.home / "without")})

@@ -12,11 +12,13 @@ from regress.errors import ClusterError, RegressError
 from regress.running.cluster import pool
 from regress.running.cluster.messages import Lost, Nodes, Raised, Reply, Start
 from regress.running.cluster.placement import Shape
-from regress.running.environment import environment_here
+from regress.running.environment import environment_here, hash_code
 from regress.running.options import ModelOptions
+from tests.helpers import write
 
 HERE = msgspec.to_builtins(environment_here("cpu"))
 NODE = {"CPU": 1, "memory": 10}
+SHIPMENT = SimpleNamespace(packages=set())
 
 
 class Simulation:
@@ -26,6 +28,9 @@ class Simulation:
         self.nodes, self.free, self.fate, self.greeting = nodes, nodes if free is None else free, fate, greeting
         self.chance, self.now = random.Random(seed), 0.0
         self.queues, self.loaded, self.late, self.finished_by = {}, set(), [], Counter()
+
+    def packages(self, worker):
+        return {}
 
     def send(self, message):
         if isinstance(message, Start):
@@ -53,7 +58,7 @@ class Simulation:
         if method == "load":
             self.loaded.add(worker)
         if method != "work":
-            return self.greeting(worker) if method == "greet" else None
+            return self.greeting(worker) if method == "greet" else self.packages(worker)
         assert worker in self.loaded
         self.finished_by[worker] += 1
         return arguments[0](None, arguments[1])
@@ -63,7 +68,7 @@ class Simulation:
 def pool_on(monkeypatch):
     def make(cluster, **options):
         monkeypatch.setattr(pool, "time", SimpleNamespace(monotonic=lambda: cluster.now))
-        made = pool.Pool(cluster, [NODE] * cluster.nodes, Shape("cpu", NODE), None, {}, ModelOptions(**options))
+        made = pool.Pool(cluster, [NODE] * cluster.nodes, Shape("cpu", NODE), SHIPMENT, {}, ModelOptions(**options))
         made.spread()
         return made
 
@@ -103,7 +108,7 @@ def test_a_node_that_joins_later_is_used(pool_on):
 
 def test_looking_in_the_cache_takes_one_worker_and_loads_nothing(monkeypatch):
     cluster = Simulation(8)
-    workers = pool.Pool(cluster, [NODE] * 8, Shape("cpu", NODE), None, {}, ModelOptions())
+    workers = pool.Pool(cluster, [NODE] * 8, Shape("cpu", NODE), SHIPMENT, {}, ModelOptions())
 
     assert workers.environment() == environment_here("cpu")
     assert (len(cluster.queues), cluster.loaded) == (1, set())
@@ -148,7 +153,6 @@ def test_replies_to_work_that_ended_in_an_error_are_not_taken_for_later_work(see
     [
         ({"code": "sha256:0", "added later": 1}, "another version of regress"),
         ({"versions": {"torch": "2.11.0"}}, "(?s)workers differ.*torch 2.11.0"),
-        ({"device": "cuda (T4)"}, "(?s)workers differ.*T4"),
     ],
 )
 def test_a_worker_that_could_predict_otherwise_is_refused(change, message, pool_on):
@@ -157,3 +161,28 @@ def test_a_worker_that_could_predict_otherwise_is_refused(change, message, pool_
     with pytest.raises(ClusterError, match=message):
         list(pool_on(cluster).map(square, range(200)))
     assert 1 not in cluster.finished_by or len(cluster.finished_by) == 1  # it may have been the first
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_only_one_of_the_gpus_that_ray_calls_the_same_is_used(seed, pool_on, capsys):
+    cluster = Simulation(4, seed, greeting=lambda worker: HERE | {"device": f"cuda (A100 {worker % 2})"})
+    workers = pool_on(cluster)
+
+    assert len(list(workers.map(square, range(200)))) == 200
+    assert {f"cuda (A100 {worker % 2})" for worker in cluster.finished_by} == {workers.environment().device}
+    assert capsys.readouterr().err.count("is left idle") == 2
+
+
+def test_a_factorys_libraries_are_the_same_on_the_workers_and_its_own_code_here_too(pool_on):
+    own = hash_code([write("in_development.py", "NEW = True")])
+
+    def run(packages):
+        cluster = Simulation(3)
+        cluster.packages = packages
+        return list(pool_on(cluster).map(square, range(50)))
+
+    assert run(lambda worker: {"yaml": "another build", "in_development": own})
+    with pytest.raises(ClusterError, match="imports `yaml`"):
+        run(lambda worker: {"yaml": f"version {worker}"})
+    with pytest.raises(ClusterError, match="imports `in_development`"):
+        run(lambda worker: {"in_development": "as in the nodes' image"})

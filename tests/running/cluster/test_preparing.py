@@ -39,7 +39,7 @@ def predict(cli, make_suite):
     ("nodes", "devices", "size", "device", "room"),
     [
         ([HEAD, CPUS, CPUS], {"auto"}, GB, "cpu", 8),
-        ([CPUS, {"CPU": 2, "memory": 8 * GB}], {"auto"}, GB, "cpu", 9),
+        ([CPUS, {"CPU": 2, "memory": 8 * GB}], {"auto"}, GB, "cpu", 4),
         ([CPUS], {"auto"}, 12 * GB, "cpu", 2),
         ([CPUS], {"auto"}, 50 * GB, "cpu", 1),
         ([CPUS], {"auto"}, 0, "cpu", 4),
@@ -56,7 +56,7 @@ def test_workers_fill_the_cluster_with_one_kind_of_device(nodes, devices, size, 
 
 @pytest.mark.parametrize(
     ("nodes", "device", "size", "need"),
-    [([CPUS], "cuda", GB, "a GPU"), ([CPUS], "cpu", 70 * GB, "70 GB"), ([HEAD], "auto", GB, "4 CPU")],
+    [([CPUS], "cuda", GB, "a GPU"), ([CPUS], "cpu", 70 * GB, "70 GB"), ([HEAD], "auto", GB, "1 CPU")],
 )
 def test_a_job_that_cannot_fit_is_refused_unless_nodes_are_to_come(nodes, device, size, need):
     with pytest.raises(ClusterError, match=f"A worker needs .*{need}"):
@@ -95,6 +95,8 @@ def test_what_lives_in_this_process_is_refused(make_suite, run):
 
     with pytest.raises(RegressError, match="cannot be sent to a cluster"):
         run(make_suite("classification", ["a"], ["x"]), Model(), ray="auto")
+    with pytest.raises(RegressError, match="Move it into a module"):
+        run(make_suite("classification", ["a"], ["x"]), "pipeline", factory="__main__:load", ray="auto")
     with pytest.raises(RegressError, match="runs a model in this process"):
         regress.load("model.pt", ray="auto")
 
@@ -108,6 +110,22 @@ def test_a_factory_takes_the_importable_code_with_it_and_nothing_else():
         options = ModelOptions(factory=factory)
         return ship([Given(locate("pipeline", options), options)], "text")
 
-    assert shipped("own:load")[1] == {f"code/{name}": Path(name) for name in sent}
-    installed, files = shipped("yaml.loader:Loader")
-    assert (list(installed.installed), files) == (["yaml"], {})
+    write("../elsewhere/helper/__init__.py", "")
+    Path("helper").symlink_to("../elsewhere/helper")
+    Path("src/loop").symlink_to("..")
+
+    assert sorted(shipped("own:load")[1].values()) == list(map(Path, ["helper/__init__.py", *sent]))
+    assert shipped("yaml.loader:Loader")[1] == {}
+
+
+def test_a_model_arrives_with_the_same_files_in_the_same_order(tmp_path):
+    for name in ("run/best.th", "run/vocabulary/labels.txt", "verbs/verb-form-vocab.txt"):
+        write(name, name)
+    options = ModelOptions(vocabulary="verbs")
+    location = locate("run/best.th", options)
+
+    shipment, files = ship([Given(location, options)], "gec")
+    for name, file in files.items():
+        write(tmp_path / "worker" / name, file.read_text())
+
+    assert shipment.models[0][0].located_in(tmp_path / "worker").hash == location.hash

@@ -1,4 +1,4 @@
-"""A model as a set of named files, to be laid out again somewhere else: inside a patch, or on a cluster's worker."""
+"""A model as a set of named files, which is how a patch holds it."""
 
 import os
 from collections.abc import Callable, Collection
@@ -16,8 +16,11 @@ def pack(location: Location, options: ModelOptions, folder: str) -> tuple[str, M
     """The model's name and options among its files, and where each of those lies now. All names are in `folder`."""
     files: dict[str, Path] = {}
     source = _add_files(location, f"{folder}/model", files)
-    tags = [name for name in files if name.endswith((LABELS, VERBS))]
-    vocabulary = str(PurePosixPath(tags[0]).parent) if tags and options.vocabulary else None
+    # They may come from several folders. Of two with one name, a loader reads the first.
+    tags = {file.name: file for file in reversed(location.contents) if file.name in (LABELS, VERBS)}
+    vocabulary = f"{folder}/vocabulary" if tags and options.vocabulary else None
+    if vocabulary:
+        files |= {f"{vocabulary}/{name}": file for name, file in tags.items()}
     base = _add_files(location.base, f"{folder}/base", files) if location.base else None
     return source, structs.replace(options, base=base, vocabulary=vocabulary), files
 
@@ -37,7 +40,9 @@ def _add_files(location: Location, folder: str, files: dict[str, Path]) -> str:
     if not location.contents:  # a name that only its factory understands
         return location.name
     needed = needed_files(location)
-    folders = [location.path] * location.path.is_dir() + [file.parent for file in needed]
+    folders = [file.parent for file in needed]
+    if location.path.is_dir():  # a factory may go by its folder's name
+        folders.append(location.path / ".." if location.kind == "factory" else location.path)
     root = os.path.commonpath(list(map(os.path.abspath, folders)))
 
     def inside(path: Path) -> str:
