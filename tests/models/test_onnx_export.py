@@ -42,6 +42,17 @@ def test_a_tagger_takes_its_labels_and_tokenizer_from_the_base(tagger):
         regress.load(path)
 
 
+def test_its_threads_rest_while_another_model_is_timed(tagger, monkeypatch):
+    def session(path, settings, **rest):
+        stops.append(settings.get_session_config_entry("session.force_spinning_stop"))
+        return InferenceSession(path, settings, **rest)
+
+    stops, (_, base, path) = [], tagger
+    monkeypatch.setattr("onnxruntime.InferenceSession", session)
+    regress.load(path, base=base)
+    assert stops == ["1"]
+
+
 def test_a_folder_with_an_export_needs_no_base(tmp_path):
     network = tiny.network("classifier")
     export(network, tiny.save(network, tmp_path) / "model.onnx")

@@ -70,6 +70,8 @@ def _session(location: Location, device_name: str) -> tuple[Any, torch.device]:
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.index or 0, "use_tf32": 0}))
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = torch.get_num_threads()  # which obeys OMP_NUM_THREADS
+    # Its threads would go on spinning after a run, and slow whichever model is timed next.
+    settings.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(location.path, settings, providers=providers)
     if "CUDAExecutionProvider" in session.get_providers():
         return session, device
