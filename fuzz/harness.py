@@ -17,6 +17,7 @@ from regress.errors import RegressError
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 MAX_CPU_SECONDS = 10
 MAX_MEMORY_GROWTH_KB = 500_000
+_EDITS = st.sampled_from([1, 1, 1, 2, 3])  # after more, nearly every input is refused at its first fault
 
 ODD_TEXTS = [
     *("", " ", "\n", "\r", "\t", "\x00", "\x1b", "\x85", "\xa0", "\u2028", "\ufeff", "é", "日本", "İ", "٣", "²", "😀"),
@@ -62,7 +63,7 @@ def edited_text(draw, samples, words=()):
     """One of the texts `samples`, as bytes, after a few edits. `words` mean something in that format."""
     content = draw(st.sampled_from(samples)).encode()
     random = draw(st.randoms(use_true_random=False))
-    for _ in range(draw(st.integers(1, 3))):
+    for _ in range(draw(_EDITS)):
         insertion = random.choice(random.choice([ODD_TEXTS, words or ODD_TEXTS])).encode()
         content = random.choice([_edit_bytes, _edit_word, _edit_word, _edit_lines])(content, insertion, random)
     return content
@@ -92,7 +93,7 @@ def edited_data(draw, samples, words=()):
     """One of `samples`, which are nested dicts and lists, with a few values removed or replaced."""
     root = [copy.deepcopy(draw(st.sampled_from(samples)))]
     random = draw(st.randoms(use_true_random=False))
-    for _ in range(draw(st.integers(1, 3))):
+    for _ in range(draw(_EDITS)):
         holder, key = _any_place(root, random)
         other_holder, other_key = _any_place(root, random)
         if holder is not root and random.random() < 0.2:

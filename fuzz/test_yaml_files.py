@@ -11,13 +11,12 @@ import yaml
 from hypothesis import strategies as st
 
 from fuzz.harness import edited_data, edited_text, read_or_refused, target
+from regress.comparison import judge_again
 from regress.config import configured_out, load_config
-from regress.gate.judge import Gate
 from regress.gate.result import Waiver
-from regress.gate.rules import read_checks
 from regress.gate.waivers import add_waivers, read_waivers
-from regress.tasks.options import ReadOptions
-from regress.tasks.suite import load_suite
+from regress.reports.saved import read_run
+from regress.reports.terminal import terminal_summary
 from tests.helpers import ROOT
 
 YAML_WORDS = [
@@ -40,6 +39,7 @@ rules:
     severity: warn
   - {metric: cost.speedup, min: 1.5}
 """
+LIMITS = ("min", "max", "confidence")
 RULE_WORDS = ["max:", "min:", "each:", "slice:", "label", "length", "5-1", "1-9", "100%", "101%", "−1%", "1 %", "+.5%"]
 RULE_WORDS += ["conll18_las.retention", "ucm.new", "cost.size_mb", "cost", "part.", "warn", "suite:", "sha256:"]
 CONFIG = """\
@@ -83,23 +83,28 @@ def as_typed(content):
 
 
 @pytest.fixture(scope="module")
-def suite():
-    return load_suite(ROOT / "fixtures/format-1/suite")
+def saved_run():
+    run = read_run(ROOT / "fixtures/format-1/report")
+    run.result.cost.speedup = 2.0
+    return run
 
 
 @target(edits_of([RULES], RULE_WORDS))
-def test_rules_mean_what_they_say(suite, content):
+def test_rules_mean_what_they_say(saved_run, content):
     with read_or_refused():
-        checks = Gate(suite, ReadOptions(), read_checks(str(saved("checks.yaml", content))), None).checks
-        assert any(check.severity == "block" for check in checks)
+        result = judge_again(saved_run, str(saved("checks.yaml", content)), None).result
+        terminal_summary(result)
+        assert any(outcome.severity == "block" for outcome in result.rules)
         for number, rule in enumerate(as_typed(content)["rules"]):
-            own = [check for check in checks if check.rule == number]
-            assert bool(own) == ("dependency" in rule.get("tasks", ["dependency"]))
-            for check in own:
-                assert check.severity == rule.get("severity", "block")
-                assert len(check.slice) >= len(rule.get("slice", {}))
-                for key in ("min", "max", "confidence"):
-                    assert getattr(check, key) == (number_in(rule[key]) if key in rule else None)
+            rule = {key: value for key, value in rule.items() if value not in ("null", "~")}
+            outcomes = [outcome for outcome in result.rules if outcome.rule == number]
+            assert bool(outcomes) == ("dependency" in rule.get("tasks", ["dependency"]))
+            low, high, confidence = (number_in(rule[key]) if outcomes and key in rule else None for key in LIMITS)
+            for outcome in outcomes:
+                assert (outcome.min, outcome.max, outcome.confidence) == (low, high, confidence)
+                assert len(outcome.slice) >= len(rule.get("slice", {}))
+                if (low is not None and outcome.value < low) or (high is not None and outcome.value > high):
+                    assert not result.passed or rule["severity"] == "warn"
 
 
 def number_in(text):

@@ -22,7 +22,11 @@ def supervised(command: Callable[[], int], failed: int) -> int:
         return command()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where the caller ignores it, no status would be kept
     parent = os.getpid()
-    if child := os.fork():
+    try:
+        child = os.fork()
+    except OSError as error:
+        return _complain(f"no process can be started ({error.strerror}).", failed)
+    if child:
         return _wait_for(child, failed)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # a kill of the parent ends the child too
     if os.getppid() != parent:
@@ -51,9 +55,13 @@ def _wait_for(child: int, failed: int) -> int:
         return code - _MARK
     how = f"ended with code {code}" if code >= 0 else f"was ended by a signal ({signal.strsignal(-code)})"
     cause = "It may have run out of memory" if code == -signal.SIGKILL else "Look in the model's code and its libraries"
+    return _complain(f"the process {how} before the command was done.\n{cause}.", failed)
+
+
+def _complain(message: str, code: int) -> int:
     with suppress(OSError):
-        os.write(2, f"Error: the process {how} before the command was done.\n{cause}.\n".encode())
-    return failed
+        os.write(2, f"Error: {message}\n".encode())
+    return code
 
 
 def _interrupt(*_: object) -> None:

@@ -6,6 +6,7 @@ from unittest import mock
 
 from regress.cli import run
 from regress.demo.treebank import treebank
+from tests.faults.process import stop_now
 from tests.helpers import LENIENT, ROOT, classification, write
 
 STORED = ROOT / "fixtures" / "format-1"
@@ -21,6 +22,12 @@ def make_it_quick():
 
     PRESETS["biaffine"]["small"] = Preset(SIZES, Schedule(epochs=2, batch_tokens=150, learning_rate=0.03))
     mock.patch("regress.patching.cost.TIMING_SECONDS", 0.001).start()
+
+
+def stop_in_second_epoch(how):
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    register_optimizer_step_post_hook(lambda *_: Path("m.pt.resume").exists() and stop_now(how))
 
 
 def freeze():

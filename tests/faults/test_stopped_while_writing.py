@@ -46,6 +46,17 @@ def test_files_stay_whole_and_the_next_run_finishes_and_tidies_up(job):
 
 
 @pytest.mark.parametrize("how", STOPS)
+def test_a_training_that_is_stopped_within_an_epoch_repeats_only_that_one(how):
+    command = jobs.train()
+    code, _ = run(*command, before=[make_it_quick, partial(jobs.stop_in_second_epoch, how)])
+    assert (code, files_in()["m.pt"]) == (-9 if how == "SIGKILL" else 2, b"earlier")
+    code, printed = run(*command, before=[make_it_quick])
+    assert (code, "Epoch 1/2" in printed, "Epoch 2/2" in printed) == (0, False, True)
+    assert run(*command, "-o", "unbroken.pt", before=[make_it_quick])[0] == 0
+    assert files_in()["m.pt"] == files_in()["unbroken.pt"]
+
+
+@pytest.mark.parametrize("how", STOPS)
 def test_a_report_folder_never_mixes_two_runs(how, cli):
     command = jobs.compare_after_a_pass()
     for found in stopped_at_each_step(command, how):
