@@ -86,8 +86,8 @@ def expired_since(result: Result) -> list[Waiver]:
 
 
 def output_fingerprint(flips: Flips, index: int) -> str:
-    example = flips.suite.examples[index]
-    return digest((example.input, example.gold, flips.new_predictions.outputs[index]), 16)
+    inputs, gold = map(flips.suite.examples.column, ("input", "gold"))
+    return digest((inputs[index], gold[index], flips.new_predictions.outputs[index]), 16)
 
 
 def apply_waivers(waivers: Sequence[Waiver], flips: Flips, today: date) -> tuple[list[WaiverOutcome], Bools]:

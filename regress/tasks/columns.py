@@ -19,6 +19,7 @@ _WORD_NAMES = {"token", "tokens", "word", "words", "form"}
 _GOLD_NAMES = ("ner", "ner_tag", "ner_tags", "label", "labels", "gold", "tag", "tags")
 _TAG_NAMES = {"label": _GOLD_NAMES, "prediction": ("prediction", "pred", "predicted", *_GOLD_NAMES)}
 _MARKERS = ("#", "-DOCSTART-")
+_NOT_SPACING = bytes(byte for byte in range(256) if byte not in b" \t\n")
 _SAMPLE = 50
 # Universal NER and CoNLL-U number their tokens, and do not have the tag last.
 _UNER_WIDTH, _UNER_TAG_COLUMN = 5, 2
@@ -34,16 +35,16 @@ class Sentences:
     word_column: int | None  # None in a file of tags alone
     tag_column: int
     width: int
-    cells: list[str]  # as `_split_grid` gives them
+    cells: list[str]  # row after row
     places: list[slice]  # each sentence's rows
 
     def column(self, index: int) -> list[Words]:
         """Each sentence's cells in a column."""
-        return list(map(tuple(self.cells[index :: self.width + 1]).__getitem__, self.places))
+        return list(map(tuple(self.cells[index :: self.width]).__getitem__, self.places))
 
     def has_words(self, sentences: list[Words]) -> bool:
         same_ends = list(accumulate(map(len, sentences))) == [place.stop for place in self.places]
-        return same_ends and self.cells[self.word_column :: self.width + 1] == list(chain.from_iterable(sentences))
+        return same_ends and self.cells[self.word_column :: self.width] == list(chain.from_iterable(sentences))
 
 
 def read_columns(path: Path, chosen: Mapping[str, str], tag_role: str) -> Iterator[Sentences]:
@@ -133,20 +134,19 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _split_grid(block: str, rows: int, separator: str, width: int) -> list[str] | None:
-    """A block's cells, such that `cells[column :: width + 1]` is a column. None unless each row has `width`.
+    """A block's cells, row after row. None unless each row has `width`, none is empty and no other space is there.
 
-    One split for the whole text is several times faster than one for each line. The line feeds stay as cells
-    between the rows, where they show that no row is short or long.
+    One split for the whole text is several times faster than one for each line.
     """
-    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
-    fits = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
-    return cells if fits else None
+    outline = (separator * (width - 1) + "\n") * rows
+    if block.encode().translate(None, _NOT_SPACING) != outline[:-1].encode() or "\xa0" in block:
+        return None
+    cells = block.replace("\n", separator).split(separator)
+    return cells if all(cells) else None
 
 
 def _cells(path: Path, blocks: Blocks, separator: str, width: int) -> list[str]:
-    text = "\n".join(filter(None, blocks.texts))
-    is_tidy = (" " if separator == "\t" else "\t") not in text and "\xa0" not in text
-    if is_tidy and (cells := _split_grid(text, sum(blocks.sizes), separator, width)) and all(cells):
+    if cells := _split_grid("\n".join(filter(None, blocks.texts)), sum(blocks.sizes), separator, width):
         return cells
     cells = []
     for first_line, block in compress(zip(blocks.lines, blocks.texts, strict=True), blocks.sizes):
@@ -158,8 +158,8 @@ def _cells(path: Path, blocks: Blocks, separator: str, width: int) -> list[str]:
                 problem = f"the line has {len(row)} columns, but the first token's has {width}."
                 remedy = "Give each token its tag. If tokens hold spaces, separate the columns with tabs."
                 raise InputError(path, problem, remedy, number)
-            cells += [*row, "\n"]
-    return cells[:-1]
+            cells += row
+    return cells
 
 
 def _is_preamble(line: str, numbered: bool) -> bool:

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from regress.errors import InputError
 from regress.files import reading
 from regress.tasks.limits import MAX_LINE_LENGTH, MAX_WORDS
+from regress.tasks.packed import batched
 
-_CHUNK = 1 << 17
+_CHUNK = 1 << 14  # characters; more at once are slower to decode
+_CHUNKS_IN_A_PIECE = 16
 _BLANK_TOP = re.compile(r"(\s*\n)?")
 _GAP = re.compile(r"(\n\s*\n)")
 _TO_LAST_GAP = re.compile(r".*\n[^\S\n]*\n", re.DOTALL)
@@ -55,8 +57,8 @@ class Blocks(NamedTuple):
 def read_whole_blocks(path: Path) -> Iterator[tuple[int, str]]:
     """The file in large pieces that end with a blank line, each with the number of its first line."""
     number, unfinished = 1, ""
-    for chunk in chain(_read_chunks(path, MAX_LINE_LENGTH), ["\n"]):
-        text = unfinished + chunk
+    for chunks in batched(chain(_read_chunks(path, MAX_LINE_LENGTH), ["\n"]), _CHUNKS_IN_A_PIECE):
+        text = "".join([unfinished, *chunks])
         end = gap.end() if (gap := _TO_LAST_GAP.match(text)) else 0
         if end:
             yield number, text[:end]

@@ -85,11 +85,11 @@ def _cards_that_fit(run: Run, wanted: Ints) -> Iterator[tuple[int, Raw]]:
     drawer, encode = DRAWERS[run.result.task](flips), msgspec.json.Encoder().encode
     old, new = flips.old_predictions.confidences, flips.new_predictions.confidences
     worsened, old_invalid, new_invalid = flips.worsened().tolist(), flips.old.invalid, flips.new.invalid
+    ids, metadata = map(flips.suite.examples.column, ("id", "meta"))
     for index in wanted.tolist():
-        example = flips.suite.examples[index]
-        must_pass = MUST_PASS in values_of(example.meta, "tag")
+        must_pass = MUST_PASS in values_of(metadata[index], "tag")
         card = Card(
-            id=example.id,
+            id=ids[index],
             drawing=drawer.drawing(index),
             patterns=list(map(pattern_text, flips.patterns.in_example(index))),
             fingerprint=waivers.output_fingerprint(flips, index) if worsened[index] and not must_pass else None,

@@ -39,11 +39,12 @@ class ArcDrawer(Drawer):
         self._first_word = flips.scorer.words.bounds
 
     def drawing(self, index: int) -> Arcs:
-        example, (old, new) = self.flips.suite.examples[index], self.outputs(index)
+        sentence, gold = (self.flips.suite.examples.column(name)[index] for name in ("input", "gold"))
+        old, new = self.outputs(index)
         return Arcs(
-            example.input.words,
+            sentence.words,
             self._word_states[self._first_word[index] : self._first_word[index + 1]],
-            (example.gold.heads, example.gold.labels),
+            (gold.heads, gold.labels),
             (old.heads, old.labels),
             (new.heads, new.labels),
         )
