@@ -170,7 +170,8 @@ def load_config(**flags: Any) -> Config:
     given = {name: value for name, value in flags.items() if value not in (None, (), [], {})}
     try:
         checked = msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), Settings)
-    except (msgspec.ValidationError, TypeError) as error:
+        msgspec.json.encode(checked)  # as the result will, which cannot hold a name that is not UTF-8
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
         raise RegressError(f"An option is not valid: {error}.") from None
     has_file = os.path.lexists(CONFIG_FILE)
     if not has_file and (misnamed := CONFIG_FILE.with_suffix(".yml")).exists():  # its rules would be passed over

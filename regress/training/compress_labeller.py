@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from regress.errors import InputError
+from regress.errors import InputError, RegressError
 from regress.files import replacing
 from regress.models import int8
 from regress.models.huggingface.networks import loading, quietly, reason_for
@@ -49,12 +49,12 @@ def compress_labeller(
             best = _retrain(network, tokenizer, job, options, location.name)
 
         network.cpu().eval()
-        with quietly():
+        with _saving():
             if steps.int8:
                 write_int8(network, tokenizer, per_token, folder, location.name)
             else:
-                _save(network.to(stored_as), folder)
-            _save(tokenizer.as_saved(), folder)
+                network.to(stored_as).save_pretrained(folder)
+            tokenizer.as_saved().save_pretrained(folder)
     if job:
         job.finish()
     return best
@@ -81,10 +81,14 @@ def _retrain(network: Any, tokenizer: Tokenizer, job: Job, options: ModelOptions
     return best
 
 
-def _save(part: Any, folder: Path) -> None:
+@contextmanager
+def _saving() -> Iterator[None]:
     try:
-        part.save_pretrained(folder)
-    except Exception as error:  # on a full disk, safetensors and tokenizers do not raise OSError
+        with quietly():
+            yield
+    except (RegressError, OSError):
+        raise
+    except Exception as error:  # on a full disk, safetensors, tokenizers and onnx do not raise OSError
         raise OSError(reason_for(error)) from error
 
 

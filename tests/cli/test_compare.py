@@ -38,6 +38,7 @@ def test_exit_codes_and_reports(cli):
         (*COMPARE, "--waivers", "absent.yaml"),
         (*COMPARE, "--chekcs", "strict"),
         (*COMPARE, "--task", "parsing"),
+        (*COMPARE, "--label-map", "caf\udce9=a"),
         (*COMPARE, "--column", "lable=x"),
     ],
 )

@@ -96,6 +96,16 @@ def test_too_little_room_is_found_before_the_work(job):
     assert (code, printed.startswith("Error: "), "0.02 are free" in printed) == (2, True, True), printed
 
 
+def test_a_disk_that_fills_while_an_export_is_quantized():
+    command, before = jobs.compress(), files_in()
+    with disk_at(".") as disk:
+        disk.leave_free(16)
+        code, printed = run(*command, "--int8", before=[disk.join])
+        assert (code, "smaller: cannot be written" in printed, files_in(disk.path) == before) == (2, True, True), (
+            printed
+        )
+
+
 def test_a_pass_that_cannot_be_removed_is_no_verdict():
     command = jobs.compare_after_a_pass()
     with disk_at(".") as disk:
