@@ -22,6 +22,6 @@ def connect(options: ModelOptions, given: Sequence[Given], task: str) -> Iterato
     shipment, files = ship(given, task)
     size = sum(file.stat().st_size for file in files.values())
     with open_link(str(options.ray), options.ray_wait) as link:
-        nodes = link.first_nodes()
+        nodes = link.first_nodes
         shape = choose_shape(nodes, {each.options.device for each in given}, size, options.ray_workers)
         yield Pool(link, nodes, shape, shipment, files, options)

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
@@ -39,6 +39,7 @@ _ADDRESS_FORMS = "Use `ray://HEAD:10001` from any machine, or `auto` or `HEAD:63
 class Link:
     def __init__(self, address: str, seconds: float, log: IO[bytes]) -> None:
         self._address, self._seconds, self._log = address, seconds, log
+        self.first_nodes: list[Resources] = []
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "regress.running.cluster.relay", address],
             stdin=subprocess.PIPE,
@@ -52,17 +53,17 @@ class Link:
         self._inbox: SimpleQueue[Nodes | Reply | Lost | Broken | None] = SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def first_nodes(self) -> list[Resources]:
-        message = self.receive()
+    def wait_for_nodes(self, seconds: float) -> None:
+        message = self.receive(seconds)
         assert isinstance(message, Nodes)
-        return message.resources
+        self.first_nodes = message.resources
 
     def send(self, message: Start | Call) -> None:
         write_message(self._to_relay, message)
 
-    def receive(self) -> Nodes | Reply | Lost:
+    def receive(self, seconds: float | None = None) -> Nodes | Reply | Lost:
         try:
-            message = self._inbox.get(timeout=self._seconds)
+            message = self._inbox.get(timeout=seconds or self._seconds)
         except Empty:
             self._process.kill()
             remedy = f"Check that it is up, or allow longer with `--ray-wait`. {_ADDRESS_FORMS}"
@@ -108,12 +109,18 @@ def open_link(address: str, seconds: float) -> Iterator[Link]:
         )
     if parts:
         _require_listening(address, parts["name"] or parts["ipv6"], int(parts["port"]), seconds)
-    with TemporaryFile() as log:
-        link = Link(address, seconds, log)
-        try:
+    # The head starts a server for each client. Now and then that dies, and Ray then waits a minute before it says so.
+    early_tries = [seconds / 4] * 2 if address.startswith("ray://") else []
+    for patience in [*early_tries, seconds]:
+        with TemporaryFile() as log, closing(Link(address, seconds, log)) as link:
+            try:
+                link.wait_for_nodes(patience)
+            except ClusterError:
+                if patience < seconds:
+                    continue
+                raise
             yield link
-        finally:
-            link.close()
+            return
 
 
 def _require_listening(address: str, host: str, port: int, seconds: float) -> None:

@@ -56,6 +56,13 @@ def load(name):
     label = f"{name} {settings} {os.getenv('THRESHOLD', '0.5')}"
     return lambda texts: [label] * len(texts)
 """
+FIRST_CLIENT_SERVER_DIES = """
+import os, sys
+mark = os.path.expanduser("~/a client server died")
+if "--mode=specific-server" in sys.orig_argv and not os.path.exists(mark):
+    open(mark, "w").close()
+    os._exit(1)
+"""
 PREDICT = ("predict", "model.bin", "--factory", "own:load", "--suite", "gold.jsonl", "-o", "out.jsonl")
 PREDICT += ("--batch-tokens", 1, "--ray", HEAD)
 
@@ -67,8 +74,9 @@ def started(hidden, *nodes):
             cluster = stack.enter_context(sealed_cluster(hidden))
         except NoNamespace as reason:
             pytest.skip(f"Ray needs a network namespace with loopback alone, and none can be made: {reason}")
+        write(cluster.home / "site" / "sitecustomize.py", FIRST_CLIENT_SERVER_DIES)
         for node in nodes:
-            cluster.add_node(node)
+            cluster.add_node(node, env={"PYTHONPATH": str(cluster.home / "site")})
         yield cluster
 
 
@@ -146,6 +154,7 @@ def test_a_state_dict_and_its_base_reach_one_worker_through_the_client_port(clus
         assert code == 0, printed
 
     assert Path("ray.jsonl").read_text() == Path("local.jsonl").read_text()
+    assert (cluster.home / "a client server died").exists()
 
 
 def test_a_patch_has_the_same_bytes_and_tuning_as_a_local_one(cluster, monkeypatch):
