@@ -104,8 +104,8 @@ def open_link(address: str, seconds: float) -> Iterator[Link]:
         raise RegressError(f"{quote(address)} is not the address of a running Ray cluster.\n{_ADDRESS_FORMS}")
     if not (find_spec("ray") and find_spec("grpc")):
         raise RegressError(
-            '`--ray` needs the `ray` extra.\nIn the clone, run `pip install ".[ray]" ray==VERSION`, with the version '
-            "of Ray that the cluster has."
+            "`--ray` needs the `ray` extra.\n"
+            'Install it with `pip install "regress-gate[ray]" ray==VERSION`, where that is the cluster\'s version.'
         )
     if parts:
         _require_listening(address, parts["name"] or parts["ipv6"], int(parts["port"]), seconds)

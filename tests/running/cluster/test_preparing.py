@@ -84,7 +84,7 @@ def test_a_port_where_nothing_listens_is_told_at_once(predict):
 def test_a_missing_extra_and_a_named_gpu_are_refused(predict, monkeypatch):
     monkeypatch.setattr(link, "find_spec", lambda name: None)
 
-    assert 'pip install ".[ray]"' in predict("--ray", "auto")[1]
+    assert 'pip install "regress-gate[ray]"' in predict("--ray", "auto")[1]
     assert "gives each worker its own GPU" in predict("--ray", "auto", "--device", "cuda:1")[1]
 
 
