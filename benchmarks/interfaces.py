@@ -84,7 +84,7 @@ def jobs() -> list[Job]:
     patch = "regress patch 1.pt 2.pt --dev suite -o output/patched.pt --max-nfr 100%"
     api = "python -c \"import regress; regress.compare('{}', '{}', suite='suite', out='regress-report')\""
     load = "python -c \"import regress; regress.load('1.pt').predict([regress.Sentence(('Go',), ('VERB',))])\""
-    plugin = "pytest --regress --regress-suite=suite --regress-old={} --regress-new={}"
+    plugin = "pytest --capture=no --regress --regress-suite=suite --regress-old={} --regress-new={}"
     return [
         Job("`--help`", "regress --help", [CLICK], sized=False),
         Job("`compare --help`", "regress compare --help", [CLICK], sized=False),
