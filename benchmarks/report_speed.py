@@ -97,7 +97,7 @@ def write_flips(task: str, test_set: Path, count: int, folder: Path) -> list[Pat
 
 def write_report(task: str, old: Path, new: Path, suite: Path, report: Path) -> tuple[float, int]:
     """The seconds that the page adds to a new process, imports included, and how many examples got worse."""
-    gc.set_threshold(200_000, 50, 100)  # as the command line does
+    gc.set_threshold(1_000_000)  # as the command line does
     start = time.perf_counter()
     from regress.reports.html import html_report
 
