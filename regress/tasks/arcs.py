@@ -32,7 +32,7 @@ _SENTENCES_AT_ONCE = 1_000  # so that the arrays in between stay small
 @lru_cache(maxsize=4096)
 def relation(label: str) -> str:
     """A label without its subtype."""
-    return label.partition(":")[0]
+    return label.partition(":")[0].strip()
 
 
 class _GoldBatch(NamedTuple):

@@ -1,6 +1,6 @@
 """Outputs from a table: which column holds them, and which says whose they are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -60,14 +60,19 @@ def read_table_records(task: "Task", table: Table, examples: Examples, by_text: 
 
 def _as_ids(table: Table, name: str, cells: Sequence[str], examples: Examples, has_texts: bool) -> list[str] | None:
     """Each row's example, where a column such as `qid` holds gold's ids, or a field that is unique in gold."""
-    if len(set(cells)) < len(cells):
-        return None
-    ids = examples.column("id")
-    for keys in ((meta.get(name) for meta in examples.column("meta")), ids):
+    ids, distinct = examples.column("id"), len(set(cells))
+    is_field = name in examples[0].meta
+    looks_like_id = name.endswith(("id", "idx", "index")) or name in _UNNAMED_FIRST_COLUMN
+    possible_keys: list[Iterable[object]] = [(meta.get(name) for meta in examples.column("meta"))] if is_field else []
+    # Ids that repeat must be seen, to be refused. But a few numbers, as in `label_id`, are among gold's ids by chance.
+    is_by_chance = 2 * distinct <= len(cells) and all(map(str.isdecimal, cells))
+    if distinct == len(cells) or (looks_like_id and not is_field and not is_by_chance):
+        possible_keys.append(ids)
+    for keys in possible_keys:
         place_of = {key: place for place, key in enumerate(keys)}
         if len(place_of) == len(examples) and all(map(place_of.__contains__, cells)):
             return [ids[place_of[cell]] for cell in cells]
-    if not has_texts and (name.endswith(("id", "idx", "index")) or name in _UNNAMED_FIRST_COLUMN):
+    if looks_like_id and not has_texts and distinct == len(cells):
         numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
         if len(numbers) == len(cells) and numbers != sorted(numbers):
             problem = f"`{name}` numbers the rows, and they are not in its order."

@@ -82,6 +82,10 @@ def test_calling_words_punctuation_is_an_error_and_not_a_renamed_label():
     assert counts(result.metrics["las"]) == (15, 10, 15, 0, 5)
 
 
+def test_an_unseen_space_is_no_part_of_a_relation():
+    assert compare(GOLD, GOLD.replace("nsubj", "nsubj\xa0")).metrics["las"].new == 1
+
+
 def test_punctuation_is_found_without_universal_tags():
     for gold in (GOLD.replace("PUNCT", "."), GOLD.replace("PUNCT", "_").replace("\tX\t", "\t_\t")):
         assert compare(gold, gold).metrics["uas"].total == 4

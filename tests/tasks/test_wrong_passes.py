@@ -106,6 +106,18 @@ def test_an_old_tagger_in_another_notation_is_no_baseline(tag):
         first_metric(gold, ("old.conll", gold[1].replace("B-PER", tag)), gold)
 
 
+@pytest.mark.parametrize("gold_column", ["id", "qid"])
+def test_a_repeated_id_under_another_name_is_refused(gold_column):
+    gold = ("gold.csv", f"{gold_column},text,label\na,one,x\nb,two,y\nc,three,y\n")
+    with pytest.raises(RegressError, match="line 3: the id .* is repeated"):
+        first_metric(gold, ("old.csv", "qid,pred\na,x\na,x\nc,y\n"), gold)
+
+
+def test_numbered_classes_are_not_taken_for_ids():
+    gold = ("gold.csv", "id,text,label\n0,one,x\n1,two,y\n2,three,y\n3,four,x\n")
+    assert first_metric(gold, ("old.csv", "class_id,pred\n0,x\n1,y\n1,y\n0,x\n"), gold)[:2] == (4, 4)
+
+
 def test_a_parser_that_is_only_bad_has_not_mixed_up_its_labels():
     def parsed(heads, labels):
         return conllu_sentence("abcde", heads, labels) * 10
