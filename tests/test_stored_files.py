@@ -9,6 +9,8 @@ import pytest
 import torch
 
 import regress
+from regress.errors import RegressError
+from regress.gate.waivers import read_waivers
 from tests.helpers import ROOT
 
 STORED = ROOT / "fixtures" / "format-1"
@@ -88,3 +90,11 @@ def test_half_a_file_is_refused(stored, cli, name, command):
     Path(name).write_bytes(content[: len(content) // 2])
     code, printed = cli(*command)
     assert (code, f"Error: {name}" in printed) == (2, True)
+
+
+@pytest.mark.parametrize("spelling", ["+2", "2.0", "10000000000", "-1"])
+def test_a_waiver_file_of_another_format_is_refused_in_any_spelling(spelling):
+    Path("other.yaml").write_text(f"format: {spelling}\nwaivers: []\n")
+
+    with pytest.raises(RegressError, match="format"):
+        read_waivers(Path("other.yaml"))

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from regress.errors import InputError, RegressError, suggest
-from regress.files import atomic_writer, read_text
+from regress.files import atomic_writer, check_format, read_text
 from regress.gate.flips import Flips
 from regress.gate.result import Result, Waiver, WaiverOutcome
 from regress.gate.wording import pattern_text
@@ -36,7 +36,9 @@ def read_waivers(path: Path) -> list[Waiver]:
 
 def _parse(path: Path, text: str) -> list[Waiver]:
     file = YamlFile(path)
-    waivers = file.parse(text, Waivers, FORMAT).waivers
+    parsed = file.parse(text, Waivers, FORMAT)
+    check_format(path, parsed.format, FORMAT)  # however the number was spelt
+    waivers = parsed.waivers
     for number, waiver in enumerate(waivers):
         for key in ("reason", "owner"):
             if not getattr(waiver, key).strip():

@@ -13,7 +13,8 @@ def checked_output(task: str, item: Any, output: Any) -> Any:
     try:
         plain = msgspec.to_builtins(output, enc_hook=lambda array: array.tolist())
         output = msgspec.convert(plain if task == "dependency" else _numbers_as_text(plain), TASKS[task].output_type)
-    except (msgspec.ValidationError, AttributeError, TypeError) as error:
+        msgspec.msgpack.encode(output)  # half a surrogate pair, or a huge number, could not be stored
+    except (msgspec.ValidationError, AttributeError, TypeError, UnicodeError, OverflowError) as error:
         raise RegressError(
             f"the output {quote(repr(output))} is not one for the {task} task ({error}).\n"
             "docs/models.md lists what `predict` must give for each task."

@@ -138,6 +138,7 @@ def test_an_object_sees_each_distinct_input_once_and_may_answer_in_arrays(suite,
         (model(lambda inputs: [["O"]]), "covers 1 words, not 2"),
         (model(lambda inputs: [[float("nan")] * 2]), "not one for the tagging task"),
         (model(lambda inputs: [None]), "not one for the tagging task"),
+        (model(lambda inputs: [["\ud800", "O"]]), "not one for the tagging task"),
         (object(), "no `predict` method"),
     ],
 )
