@@ -11,14 +11,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 from scoring_cases import CASES, write_case
 
-BIN = Path(sys.executable).parent
-REGRESS = BIN / "regress"
+REGRESS = Path(sys.executable).with_name("regress")
+UDEVAL = "from udtools.cli import main_eval; main_eval()"
 SEQEVAL = """
 import sys
 from seqeval.metrics import f1_score
@@ -34,7 +35,7 @@ for path in sys.argv[2:]:
 RUNS = {
     "ewt": ("ewt", 1, "udeval"),
     "ewt-10k": ("ewt", 10_000, None),
-    "ewt-100k": ("ewt", 100_000, "udeval"),
+    "ewt-100k": ("ewt", 103_850, "udeval"),
     "kaist-100k": ("kaist", 100_000, "udeval"),
     "wnut": ("wnut", 1, "seqeval"),
     "wnut-100k": ("wnut", 100_000, "seqeval"),
@@ -76,10 +77,11 @@ def main(data: Path, only: tuple[str, ...], peers: bool) -> None:
         case, examples, peer = RUNS[name]
         copies = CASES[case].copies(examples)
         with tempfile.TemporaryDirectory() as folder:
-            gold, old, new = write_case(case, data, examples, Path(folder))
+            with ProcessPoolExecutor(1) as apart:  # a command's peak memory would start from that of this process
+                gold, old, new = apart.submit(write_case, case, data, examples, Path(folder)).result()
             compare = [REGRESS, "compare", old, new, "--suite", gold, "--out", Path(folder, "report")]
             peer_commands = {
-                "udeval": [[BIN / "udeval", gold, system] for system in (old, new)],
+                "udeval": [[sys.executable, "-c", UDEVAL, gold, system] for system in (old, new)],
                 "seqeval": [[sys.executable, "-c", SEQEVAL, gold, old, new]],
             }
             ours, theirs = [], []
