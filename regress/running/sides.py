@@ -1,7 +1,6 @@
 """The predictions of every side of a comparison, whatever each side is."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from regress.errors import InputError
 from regress.running.devices import expected_device
@@ -36,14 +35,18 @@ def is_predictions(location: Location, options: ModelOptions, suite: Suite, read
 def _read_if_predictions(
     location: Location, options: ModelOptions, suite: Suite, read_options: ReadOptions
 ) -> Side | None:
-    def read() -> Side:
+    may_be_a_model = location.kind == "factory" and location.path.suffix == ".txt"  # such as a word list
+    if location.kind != "predictions" and not may_be_a_model:
+        return None
+    try:
         predictions = TASKS[suite.task].read_predictions(location.path, suite, read_options)
-        return Side(predictions, Source(location.name, "predictions", location.hash), (), options.label_map)
-
-    if location.kind == "factory" and location.path.suffix == ".txt":  # outputs, or a model such as a word list
-        with suppress(InputError):
-            return read()
-    return read() if location.kind == "predictions" else None
+    except InputError:
+        if may_be_a_model:
+            return None
+        raise
+    source = Source(location.name, "predictions", location.hash)
+    location.require_unchanged()
+    return Side(predictions, source, (), options.label_map)
 
 
 def _run(location: Location, options: ModelOptions, suite: Suite) -> Side:

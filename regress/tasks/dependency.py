@@ -1,7 +1,7 @@
 """Dependency parsing: reading and writing trees."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -120,21 +120,29 @@ def _in_suite_order(path: Path, examples: Examples) -> Iterator[Block]:
     first = next(blocks, None)
     blocks = chain([first], blocks) if first else blocks
     if first and first.id() in ids:
-        for place, (words, block) in enumerate(zip(examples.column("input").field("words"), blocks, strict=False)):
-            if block.words == words or block.id() == ids[place]:
+        for place, (name, block) in enumerate(zip(ids, blocks, strict=False)):
+            if block.id() == name:
                 yield block
             else:
-                yield from _by_id(chain([block], blocks), ids[place:])
+                yield from _by_id(chain([block], blocks), examples, place)
     yield from blocks
 
 
-def _by_id(blocks: Iterable[Block], wanted: list[str]) -> Iterable[Block]:
-    """In the order of these ids if they are the blocks' own, and else as they came."""
+def _by_id(blocks: Iterable[Block], examples: Examples, start: int) -> Iterable[Block]:
+    """In the order of the examples from `start` on, if they have exactly their ids, and else as they came."""
     kept: Packed[Block] = Packed(Block)
     place_of: dict[str, int] = {}
     for place, block in enumerate(blocks):
         place_of[block.id()] = place
         kept.append(replace(block, comments=""))
-    if len(kept) == len(wanted) and all(map(place_of.__contains__, wanted)):
-        return map(kept.__getitem__, [place_of[name] for name in wanted])
-    return kept
+    order = [place_of.get(name, -1) for name in islice(examples.column("id"), start, None)]
+    if len(order) != len(kept) or -1 in order:
+        return kept
+
+    def has_golds_words(places: Iterable[int]) -> bool:
+        wanted = islice(examples.column("input").field("words"), start, None)
+        return all(kept[place].words == words for place, words in zip(places, wanted, strict=True))
+
+    # A parser's own numbers may by chance be gold's ids, which are then in another order.
+    is_renumbered = has_golds_words(range(len(kept))) and not has_golds_words(order)
+    return kept if is_renumbered else map(kept.__getitem__, order)

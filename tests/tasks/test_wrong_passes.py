@@ -6,6 +6,7 @@ import pytest
 
 import regress
 from regress.errors import RegressError
+from regress.tasks import TASKS
 from tests.generated import conllu_sentence
 from tests.helpers import LENIENT, counts, json_lines, write
 
@@ -111,6 +112,37 @@ def test_a_repeated_id_under_another_name_is_refused(gold_column):
     gold = ("gold.csv", f"{gold_column},text,label\na,one,x\nb,two,y\nc,three,y\n")
     with pytest.raises(RegressError, match="line 3: the id .* is repeated"):
         first_metric(gold, ("old.csv", "qid,pred\na,x\na,x\nc,y\n"), gold)
+
+
+@pytest.mark.parametrize("suffix", ["conllu", "conll"])
+def test_sentences_with_the_same_words_pair_by_their_ids(suffix):
+    def sentence(name, label):
+        rows = conllu_sentence(["Go"], [0], [label]) if suffix == "conllu" else f"Go\tB-{label}\n\n"
+        return f"# sent_id = {name}\n{rows}"
+
+    gold = write(f"gold.{suffix}", sentence("a", "x") + sentence("b", "y"))
+    new = write(f"new.{suffix}", sentence("b", "x") + sentence("a", "y"))
+    assert list(regress.compare(gold, new, suite=gold).metrics.values())[-1].negative_flips == 2
+
+
+def test_a_parsers_own_numbers_are_not_taken_for_golds_ids():
+    text = "".join(f"# sent_id = {{}}\n{conllu_sentence([word], [0], ['root'])}" for word in ("Go", "Stop"))
+    gold = ("gold.conllu", text.format(2, 1))
+    assert first_metric(gold, ("old.conllu", text.format(1, 2)), gold)[:2] == (2, 2)
+
+
+def test_a_file_that_is_replaced_while_it_is_read_is_refused(monkeypatch):
+    task = type(TASKS["classification"])
+    read = task.read_predictions
+
+    def read_and_replace(self, path, *arguments):
+        predictions = read(self, path, *arguments)
+        path.write_text("other\n")
+        return predictions
+
+    monkeypatch.setattr(task, "read_predictions", read_and_replace)
+    with pytest.raises(RegressError, match="old.txt: .*written to while it was in use"):
+        first_metric(("gold.csv", "text,label\none,x\n"), ("old.txt", "x\n"), ("new.txt", "x\n"))
 
 
 def test_numbered_classes_are_not_taken_for_ids():
