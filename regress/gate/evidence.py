@@ -61,6 +61,9 @@ def notices(flips: Flips, old: Source, new: Source, cost: Cost) -> list[str]:
         found.append(
             f"The new model never writes {gold}, and writes {written} there. If that is a new name, use --label-map."
         )
+    for name, units in flips.scorer.units.items():  # such as a corrector that was set up wrongly, and edits nothing
+        if units.level == "part" and units.sizes.any() and not flips.old.correct[name].any():
+            found.append(f"Old is right on none of the {units.noun}, so `{name}` cannot show a flip.")
     if cost.speedup and old.device and new.device and old.device != new.device:
         found.append(f"Old was timed on {old.device} and new on {new.device}, so their speeds compare the devices too.")
     for side, source, judgement in (("Old", old, flips.old), ("New", new, flips.new)):

@@ -211,3 +211,11 @@ def test_a_pipe_is_refused_rather_than_read_in_part():
     os.mkfifo("old.txt")
     with pytest.raises(RegressError, match="pipe"):
         regress.compare(Path("old.txt"), write("new.txt", "\n".join(NEW)), suite=write("gold.jsonl", QUESTIONS))
+
+
+def test_a_baseline_that_edits_nothing_is_said_to_show_no_flipped_edit():
+    gold = write("gold.m2", "S He go\nA 1 2|||R:VERB|||goes|||REQUIRED|||-NONE-|||0\n\nS It rains\n\n")
+    idle, right = write("idle.txt", "He go\nIt rains\n"), write("right.txt", "He goes\nIt rains\n")
+
+    assert "`edit` cannot show a flip" in regress.compare(idle, right, suite=gold).notices[0]
+    assert regress.compare(right, idle, suite=gold).notices == []
