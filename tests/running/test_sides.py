@@ -224,4 +224,4 @@ def test_there_is_a_flag_for_each_option_and_none_has_a_default():
     from regress.cli.predict import command
 
     given = command.make_context("predict", ["model", "-o", "out"]).params
-    assert [name for name in ModelOptions.__struct_fields__ if given[name] not in (None, {})] == []
+    assert [name for name in ModelOptions.__struct_fields__ if given[name] not in (None, {}, ())] == []
