@@ -1,5 +1,6 @@
 """A million examples must compare in 2 GB."""
 
+import gc
 import tracemalloc
 from pathlib import Path
 from random import Random
@@ -22,6 +23,7 @@ def peak_of(task, size):
     suite = load_suite(write(*gold_file(task, random, size)))
     for name in ("old.txt", "new.jsonl"):
         write_predictions(Path(name), suite, Predictions(outputs(suite, random)))
+    gc.collect()  # it also empties Python's free lists, whose filling would depend on the tests before
     tracemalloc.start()
     try:
         regress.compare("old.txt", "new.jsonl", suite=suite.path, checks=write("checks.yaml", LENIENT), out="out")

@@ -1,6 +1,7 @@
 """Scoring for grammatical error correction: error sites and whole sentences."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -30,6 +31,7 @@ from regress.tasks.scoring import (
 _RUNAWAY_MARGIN = 25
 _LOOP = re.compile(r"(.{1,30}?)\1{3,}", re.DOTALL)
 _MARKS = tuple(".,?!")
+_NO_READING = -1
 
 
 def _without_loops(words: Words) -> Words:
@@ -50,6 +52,12 @@ class Reading(Struct, array_like=True, gc=False):
     counts: list[Counts]
 
 
+class _Kept(Struct, array_like=True, gc=False):
+    output_hash: bytes
+    reading: Reading
+    earlier: int  # the place of another reading for this example
+
+
 class SiteScorer(Scorer):
     labelled_metric = "edit"
     counts_spurious = True
@@ -58,8 +66,9 @@ class SiteScorer(Scorer):
         self._sources, self._annotations = suite.examples.column("input"), suite.examples.column("gold")
         self.sites = Packed(list[Site], map(find_sites, self._sources, self._annotations))
         # Reading an output is slow, and two models mostly agree, so each reading is kept.
-        self._readings: Packed[Reading] = Packed(Reading)
-        self._reading_places: dict[bytes, int] = {}
+        # Those of one example form a chain, from its latest back; a dictionary would take far more memory.
+        self._readings: Packed[_Kept] = Packed(_Kept)
+        self._latest = array("q", [_NO_READING]) * len(suite.examples)
         kinds = Labels.of(site.kind for sites in self.sites for site in sites)
         sites = Units("part", "error sites", np.fromiter(map(len, self.sites), np.int64), kinds)
         self.units = {"edit": sites, "sentence": Units.whole("sentences", len(suite.examples))}
@@ -67,11 +76,16 @@ class SiteScorer(Scorer):
         self.conventions = {"error sites": "right when all of one annotator's edits there are made"}
 
     def reading(self, index: int, output: str) -> Reading:
-        key = blake2b(f"{index} {output}".encode(errors="surrogatepass"), digest_size=15).digest()
-        if key not in self._reading_places:
-            self._readings.append(self._read(index, tuple(output.split())))
-            self._reading_places[key] = len(self._readings) - 1
-        return self._readings[self._reading_places[key]]
+        output_hash = blake2b(output.encode(errors="surrogatepass"), digest_size=15).digest()
+        place = self._latest[index]
+        while place != _NO_READING:
+            kept = self._readings[place]
+            if kept.output_hash == output_hash:
+                return kept.reading
+            place = kept.earlier
+        self._readings.append(_Kept(output_hash, self._read(index, tuple(output.split())), self._latest[index]))
+        self._latest[index] = len(self._readings) - 1
+        return self._readings[-1].reading
 
     def _read(self, index: int, words: Words) -> Reading:
         source, annotations, sites = self._sources[index], self._annotations[index], self.sites[index]
