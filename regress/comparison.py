@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, overload
 
@@ -13,8 +13,7 @@ from regress.gate.judge import Gate, Run, named_waivers
 from regress.gate.ranking import RankedRuns, Ranking, rank
 from regress.gate.result import Cost, Result
 from regress.gate.rules import COST, read_checks, read_pack, rules_hash
-from regress.locks import locked
-from regress.reports.folder import clear_reports, fresh_folder, report_files, write_reports
+from regress.reports.folder import clear_stale_reports, fresh_folder, report_files, write_reports
 from regress.running.options import ModelOptions
 from regress.running.sides import predict_all
 from regress.tasks.options import ReadOptions
@@ -77,11 +76,7 @@ def clear_earlier_run(out: Path, inputs: list[object]) -> None:
     for path in inputs:
         if isinstance(path, str | os.PathLike) and Path(path).resolve() in reports:
             raise InputError(path, "the reports would overwrite this input.", "Choose another --out folder.")
-    if any(map(os.path.lexists, report_files(out))):
-        with ExitStack() as held:  # or another run might lose files as it moves its reports in
-            with suppress(InputError):  # a disk with no room for the lock must still lose its stale pass
-                held.enter_context(locked(out, inside=True))
-            clear_reports(out)
+    clear_stale_reports(out)
 
 
 def open_gate(config: Config) -> Gate:

@@ -22,7 +22,7 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     from regress.comparison import judge_again, rank_again
     from regress.config import load_config
     from regress.gate.ranking import RankedRuns
-    from regress.reports.folder import clear_reports, holding, report_files, write_reports
+    from regress.reports.folder import clear_stale_reports, holding, report_files, write_reports
     from regress.reports.saved import read_saved
 
     saved = saved or Path(load_config().out)
@@ -31,7 +31,7 @@ def command(saved: Path | None, checks: str | None, waivers: str | None, out: Pa
     if out.resolve() != folder.resolve():
         if {path.resolve() for path in report_files(out)} & {path.resolve() for path in report_files(folder)}:
             raise InputError(saved, "the reports would overwrite this run.", "Choose another --out folder.")
-        clear_reports(out)
+        clear_stale_reports(out)
     if not saved.exists():
         raise InputError(saved, "there is no such run.", "Run `regress compare` first, or check the path.")
     with holding(out):

@@ -1,10 +1,11 @@
 """The report folder. It holds the files of one run, or none."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from regress.errors import writing
+from regress.errors import InputError, writing
 from regress.files import scratch, write_text
 from regress.gate.judge import Run
 from regress.gate.ranking import RankedRuns
@@ -50,6 +51,15 @@ def clear_reports(out: Path, but: Collection[Path] = ()) -> None:
         with suppress(OSError):  # whatever else the user keeps there stays
             folder.rmdir()
             (out / CANDIDATES_FOLDER).rmdir()
+
+
+def clear_stale_reports(out: Path) -> None:
+    """For a caller that does not hold the folder yet."""
+    if any(map(os.path.lexists, report_files(out))):
+        with ExitStack() as held:  # or another run might lose files as it moves its reports in
+            with suppress(InputError):  # a disk with no room for the lock must still lose its stale pass
+                held.enter_context(locked(out, inside=True))
+            clear_reports(out)
 
 
 @contextmanager
