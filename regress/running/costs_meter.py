@@ -16,7 +16,7 @@ from regress.running.costs_size import count_parameters, size_mb, training_state
 from regress.running.options import ModelOptions
 from regress.running.sides import is_predictions
 from regress.running.sources import Location, locate
-from regress.running.workers import Given, Held, workers_for
+from regress.running.workers import Given, Held, cluster_options, workers_for
 from regress.tasks.data import Suite
 from regress.tasks.options import ReadOptions
 
@@ -54,7 +54,7 @@ class CostMeter:
                     raise InputError(location.name, problem, f"Name the model that wrote it, or do without {asker}.")
             for name, field in rules.items():
                 _require_files(location, name, field)
-        if self._has_models and any(options.ray is not None for _, options in self._sides):
+        if self._has_models and cluster_options(self._sides):
             from regress.running.cluster.placement import refuse_unusable
 
             refuse_unusable(self._sides)
@@ -65,8 +65,11 @@ class CostMeter:
             return [Cost() for _ in self._sides[1:]]
         inputs = _sample(self._suite)
         print(f"Measuring the costs of {len(self._sides)} models.", file=sys.stderr, flush=True)
-        by_default = DEFAULT_SECONDS if "time" in self._wanted else RANKING_SECONDS if with_speed else None
-        timed_for = by_default and (seconds or by_default)
+        timed_for = None
+        if "time" in self._wanted:
+            timed_for = seconds or DEFAULT_SECONDS
+        elif with_speed:
+            timed_for = seconds or RANKING_SECONDS
         with workers_for(self._sides, self._suite.task) as workers:  # on a cluster, one worker measures them all
             footprints = workers.call(partial(_footprints, seconds=timed_for, memory="memory" in self._wanted), inputs)
         for location, _ in self._sides:

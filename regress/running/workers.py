@@ -89,10 +89,14 @@ class ThisProcess(Workers):
             yield number, work(self.held, item)
 
 
+def cluster_options(given: Sequence[Given]) -> ModelOptions | None:
+    """Models that run together go to the cluster of the first that names one."""
+    return next((options for _, options in given if options.ray is not None), None)
+
+
 @contextmanager
 def workers_for(given: Sequence[Given], task: str) -> Iterator[Workers]:
-    """Models that run together go to the cluster of the first that names one."""
-    for options in (each.options for each in given if each.options.ray is not None):
+    if options := cluster_options(given):
         from regress.running.cluster import connect
 
         with connect(options, given, task) as cluster:
